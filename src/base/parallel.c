@@ -1,0 +1,195 @@
+#include "base/parallel.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "base/fail.h"
+
+struct worker {
+    void (*main)(void *team, unsigned worker);
+    void *team;
+    unsigned index;
+    pthread_t thread;
+};
+
+static void *start_worker(void *argument)
+{
+    const struct worker *worker = argument;
+
+    worker->main(worker->team, worker->index);
+    return NULL;
+}
+
+static void run_team(unsigned threads, void (*main)(void *team, unsigned worker), void *team)
+{
+    struct worker workers[GW_MAX_THREADS];
+    unsigned started = 1;
+    sigset_t all;
+    sigset_t callers;
+
+    // Signals are the calling program's business, so they go to its threads.
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &callers);
+    for (; started < threads && started < GW_MAX_THREADS; started++) {
+        workers[started] = (struct worker){.main = main, .team = team, .index = started};
+        if (pthread_create(&workers[started].thread, NULL, start_worker, &workers[started])) {
+            break;
+        }
+    }
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    main(team, 0);
+    while (--started) {
+        pthread_join(workers[started].thread, NULL);
+    }
+}
+
+struct loop {
+    void (*work)(void *context, size_t index);
+    void *context;
+    size_t count;
+    atomic_size_t next;
+    atomic_bool failed;
+    struct gw_error error;
+};
+
+static void take_turns(void *argument)
+{
+    struct loop *loop = argument;
+
+    for (size_t index = loop->next++; index < loop->count && !loop->failed; index = loop->next++) {
+        loop->work(loop->context, index);
+    }
+}
+
+static void loop_main(void *team, unsigned worker)
+{
+    struct loop *loop = team;
+    struct gw_error error;
+
+    (void)worker;
+    if (!gw_try(take_turns, loop, &error) && !atomic_exchange(&loop->failed, true)) {
+        loop->error = error;
+    }
+}
+
+void gw_parallel_for(unsigned threads, size_t count, void (*work)(void *context, size_t index), void *context)
+{
+    struct loop loop = {.work = work, .context = context, .count = count};
+
+    run_team((unsigned)gw_min_size(threads, count), loop_main, &loop);
+    if (loop.failed) {
+        gw_rethrow(&loop.error);
+    }
+}
+
+// Lets the holders of numbered tickets through, one at a time and in order.
+struct turnstile {
+    atomic_size_t serving;
+    pthread_mutex_t lock;
+    pthread_cond_t moved;
+};
+
+#define TURNSTILE_INITIALIZER \
+    { \
+        0, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER \
+    }
+
+static void wait_for_turn(struct turnstile *turnstile, size_t ticket)
+{
+    // Most waits are shorter than falling asleep and being woken.
+    for (int tries = 0; tries < 200; tries++) {
+        if (turnstile->serving == ticket) {
+            return;
+        }
+        sched_yield();
+    }
+    pthread_mutex_lock(&turnstile->lock);
+    while (turnstile->serving != ticket) {
+        pthread_cond_wait(&turnstile->moved, &turnstile->lock);
+    }
+    pthread_mutex_unlock(&turnstile->lock);
+}
+
+static void end_turn(struct turnstile *turnstile)
+{
+    pthread_mutex_lock(&turnstile->lock);
+    turnstile->serving++;
+    pthread_cond_broadcast(&turnstile->moved);
+    pthread_mutex_unlock(&turnstile->lock);
+}
+
+struct stream {
+    const struct gw_pipeline *stages;
+    atomic_size_t next_ticket;
+    struct turnstile fetching, committing;
+    atomic_bool ended, failed;
+    struct gw_error error;
+};
+
+struct piece {
+    struct stream *stream;
+    unsigned worker;
+    bool exists;
+};
+
+static void fetch_piece(void *argument)
+{
+    struct piece *piece = argument;
+    const struct gw_pipeline *stages = piece->stream->stages;
+
+    piece->exists = !piece->stream->ended && !piece->stream->failed && stages->fetch(stages->context, piece->worker);
+}
+
+static void process_piece(void *argument)
+{
+    const struct piece *piece = argument;
+
+    piece->stream->stages->process(piece->stream->stages->context, piece->worker);
+}
+
+static void commit_piece(void *argument)
+{
+    const struct piece *piece = argument;
+
+    piece->stream->stages->commit(piece->stream->stages->context, piece->worker);
+}
+
+static void stream_main(void *team, unsigned worker)
+{
+    struct stream *stream = team;
+    struct gw_error error;
+
+    while (!stream->ended) {
+        struct piece piece = {.stream = stream, .worker = worker};
+        size_t ticket = stream->next_ticket++;
+
+        wait_for_turn(&stream->fetching, ticket);
+        bool sound = gw_try(fetch_piece, &piece, &error);
+
+        if (!piece.exists) {
+            stream->ended = true;
+        }
+        end_turn(&stream->fetching);
+        sound = sound && (!piece.exists || gw_try(process_piece, &piece, &error));
+
+        // A failure waits for its turn too, so that the earliest in the stream is the one reported.
+        wait_for_turn(&stream->committing, ticket);
+        if (!stream->failed && !(sound && (!piece.exists || gw_try(commit_piece, &piece, &error)))) {
+            stream->error = error;
+            stream->failed = true;
+        }
+        end_turn(&stream->committing);
+    }
+}
+
+void gw_pipeline_run(unsigned threads, const struct gw_pipeline *pipeline)
+{
+    struct stream stream = {.stages = pipeline, .fetching = TURNSTILE_INITIALIZER, .committing = TURNSTILE_INITIALIZER};
+
+    run_team(threads, stream_main, &stream);
+    if (stream.failed) {
+        gw_rethrow(&stream.error);
+    }
+}

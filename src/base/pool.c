@@ -1,0 +1,253 @@
+#include "base/pool.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/fail.h"
+
+// Large blocks are mapped in huge pages and grow by remapping: no copying, and 1/512 of the page faults.
+// Sanitizers see more in memory from malloc.
+#ifdef GW_SANITIZED
+#define MAPPED_FROM_BYTES SIZE_MAX
+#else
+#define MAPPED_FROM_BYTES GW_MIB
+#endif
+#define HUGE_PAGE_BYTES (2 * GW_MIB)
+
+// The header of every allocation, and its link in a circular list.
+struct block {
+    _Alignas(16) struct block *previous;
+    struct block *next;
+    struct gw_pool *root;
+    size_t size_bytes;
+};
+
+struct duty {
+    void (*release)(void *resource);
+    void *resource;
+    struct duty *next;
+};
+
+struct gw_pool {
+    struct block blocks;
+    struct duty *duties;
+    struct gw_pool *root, *parent, *first_child, *next_sibling, *previous_sibling;
+    // Of the root alone:
+    pthread_mutex_t lock;
+    size_t used_bytes, limit_bytes;
+};
+
+static _Noreturn void fail_out_of_memory(void)
+{
+    gw_fail(GW_ERROR_MEMORY, "out of memory");
+}
+
+static struct gw_pool *create_pool(struct gw_pool *root)
+{
+    struct gw_pool *pool = calloc(1, sizeof *pool);
+
+    if (!pool) {
+        fail_out_of_memory();
+    }
+    pool->blocks.previous = pool->blocks.next = &pool->blocks;
+    pool->root = root ? root : pool;
+    return pool;
+}
+
+struct gw_pool *gw_pool_new_root(size_t limit_bytes)
+{
+    struct gw_pool *pool = create_pool(NULL);
+
+    pthread_mutex_init(&pool->lock, NULL);
+    pool->limit_bytes = limit_bytes;
+    return pool;
+}
+
+struct gw_pool *gw_pool_new(struct gw_pool *parent)
+{
+    struct gw_pool *pool = create_pool(parent->root);
+
+    pthread_mutex_lock(&pool->root->lock);
+    pool->parent = parent;
+    pool->next_sibling = parent->first_child;
+    if (parent->first_child) {
+        parent->first_child->previous_sibling = pool;
+    }
+    parent->first_child = pool;
+    pthread_mutex_unlock(&pool->root->lock);
+    return pool;
+}
+
+static void leave_parent(struct gw_pool *pool)
+{
+    pthread_mutex_lock(&pool->root->lock);
+    *(pool->previous_sibling ? &pool->previous_sibling->next_sibling : &pool->parent->first_child) = pool->next_sibling;
+    if (pool->next_sibling) {
+        pool->next_sibling->previous_sibling = pool->previous_sibling;
+    }
+    pthread_mutex_unlock(&pool->root->lock);
+}
+
+void gw_pool_free(struct gw_pool *pool)
+{
+    if (!pool) {
+        return;
+    }
+    for (struct gw_pool *child = pool->first_child, *next; child; child = next) {
+        next = child->next_sibling;
+        gw_pool_free(child);
+    }
+    for (const struct duty *duty = pool->duties; duty; duty = duty->next) {
+        duty->release(duty->resource);
+    }
+    for (struct block *block = pool->blocks.next, *next; block != &pool->blocks; block = next) {
+        next = block->next;
+        gw_release(block + 1);
+    }
+    if (pool->parent) {
+        leave_parent(pool);
+    } else {
+        pthread_mutex_destroy(&pool->lock);
+    }
+    free(pool);
+}
+
+static bool is_mapped(size_t size_bytes)
+{
+    return size_bytes >= MAPPED_FROM_BYTES;
+}
+
+// Moves `old`, which may be NULL, into a block of the given size. On failure it returns NULL and `old` stands.
+static struct block *resize_block(struct block *old, size_t size_bytes)
+{
+    if (!is_mapped(size_bytes)) {
+        return old ? realloc(old, size_bytes) : calloc(1, size_bytes);
+    }
+    bool remap = old && is_mapped(old->size_bytes);
+    void *mapped = remap ? mremap(old, old->size_bytes, size_bytes, MREMAP_MAYMOVE)
+                         : mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    if (mapped == MAP_FAILED) {
+        return NULL;
+    }
+    madvise(mapped, size_bytes, MADV_HUGEPAGE);
+    if (old && !remap) {
+        memcpy(mapped, old, old->size_bytes);
+        free(old);
+    }
+    return mapped;
+}
+
+static void link_block(struct gw_pool *pool, struct block *block)
+{
+    block->previous = &pool->blocks;
+    block->next = pool->blocks.next;
+    block->next->previous = block;
+    pool->blocks.next = block;
+    block->root = pool->root;
+    pool->root->used_bytes += block->size_bytes;
+}
+
+static void unlink_block(struct block *block)
+{
+    block->previous->next = block->next;
+    block->next->previous = block->previous;
+    block->root->used_bytes -= block->size_bytes;
+}
+
+static size_t block_size_for(size_t count, size_t item_bytes)
+{
+    size_t size_bytes;
+
+    if (__builtin_mul_overflow(count, item_bytes, &size_bytes) || size_bytes > SIZE_MAX / 4) {
+        return SIZE_MAX / 4; // more than any machine has
+    }
+    size_bytes += sizeof(struct block);
+    return is_mapped(size_bytes) ? (size_bytes + HUGE_PAGE_BYTES - 1) & ~(HUGE_PAGE_BYTES - 1) : size_bytes;
+}
+
+static void *try_reallocate(struct gw_pool *pool, void *memory, size_t size_bytes, bool *over_limit)
+{
+    struct gw_pool *root = pool->root;
+    struct block *old = memory ? (struct block *)memory - 1 : NULL;
+    struct block *block = NULL;
+
+    if (old && old->size_bytes >= size_bytes) {
+        return memory;
+    }
+    pthread_mutex_lock(&root->lock);
+    if (old) {
+        unlink_block(old);
+    }
+    *over_limit = size_bytes > root->limit_bytes - root->used_bytes;
+    if (!*over_limit) {
+        block = resize_block(old, size_bytes);
+    }
+    if (block) {
+        block->size_bytes = size_bytes;
+        link_block(pool, block);
+    } else if (old) {
+        link_block(pool, old);
+    }
+    pthread_mutex_unlock(&root->lock);
+    return block ? block + 1 : NULL;
+}
+
+static _Noreturn void fail_to_allocate(const struct gw_pool *pool, bool over_limit)
+{
+    if (!over_limit) {
+        fail_out_of_memory();
+    }
+    gw_fail(GW_ERROR_MEMORY, "needs more memory than the limit of %.0f MiB; raise --max-memory, or record less",
+            (double)pool->root->limit_bytes / (double)GW_MIB);
+}
+
+void *gw_reallocate(struct gw_pool *pool, void *memory, size_t count, size_t item_bytes)
+{
+    bool over_limit = false;
+    void *result = try_reallocate(pool, memory, block_size_for(count, item_bytes), &over_limit);
+
+    if (!result) {
+        fail_to_allocate(pool, over_limit);
+    }
+    return result;
+}
+
+void *gw_allocate(struct gw_pool *pool, size_t count, size_t item_bytes)
+{
+    return gw_reallocate(pool, NULL, count, item_bytes);
+}
+
+void gw_release(void *memory)
+{
+    if (!memory) {
+        return;
+    }
+    struct block *block = (struct block *)memory - 1;
+
+    pthread_mutex_lock(&block->root->lock);
+    unlink_block(block);
+    pthread_mutex_unlock(&block->root->lock);
+    if (is_mapped(block->size_bytes)) {
+        munmap(block, block->size_bytes);
+    } else {
+        free(block);
+    }
+}
+
+void gw_pool_own(struct gw_pool *pool, void (*release)(void *resource), void *resource)
+{
+    bool over_limit = false;
+    struct duty *duty = try_reallocate(pool, NULL, block_size_for(1, sizeof *duty), &over_limit);
+
+    if (!duty) {
+        release(resource);
+        fail_to_allocate(pool, over_limit);
+    }
+    pthread_mutex_lock(&pool->root->lock);
+    *duty = (struct duty){release, resource, pool->duties};
+    pool->duties = duty;
+    pthread_mutex_unlock(&pool->root->lock);
+}

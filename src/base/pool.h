@@ -1,0 +1,33 @@
+// Pools own memory and other resources. They form a tree, and freeing one frees all below it, so nothing leaks
+// when a failure unwinds. This is the library's one seam for allocation: a tree shares a limit on its bytes, and
+// an allocation that cannot be had fails (fail.h) instead of returning NULL. All calls are thread-safe.
+#pragma once
+
+#include "base/common.h"
+
+struct gw_pool;
+
+struct gw_pool *gw_pool_new_root(size_t limit_bytes);
+struct gw_pool *gw_pool_new(struct gw_pool *parent);
+void gw_pool_free(struct gw_pool *pool);
+
+// Calls release(resource) when the pool is freed, the latest first; or at once, if that cannot be arranged.
+void gw_pool_own(struct gw_pool *pool, void (*release)(void *resource), void *resource);
+
+// Zeroed memory.
+void *gw_allocate(struct gw_pool *pool, size_t count, size_t item_bytes);
+// Keeps the contents; the new part is not zeroed. `memory` may be NULL.
+void *gw_reallocate(struct gw_pool *pool, void *memory, size_t count, size_t item_bytes);
+// Gives memory back before its pool goes.
+void gw_release(void *memory);
+
+#define GW_NEW(pool, type) ((type *)gw_allocate(pool, 1, sizeof(type)))
+#define GW_NEW_ARRAY(pool, type, count) ((type *)gw_allocate(pool, count, sizeof(type)))
+
+// Marks a pool that lasts to the end of its scope:  GW_SCRATCH struct gw_pool *scratch = gw_pool_new(pool);
+#define GW_SCRATCH __attribute__((cleanup(gw_pool_leave_scope)))
+
+static inline void gw_pool_leave_scope(struct gw_pool **pool)
+{
+    gw_pool_free(*pool);
+}
