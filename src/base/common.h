@@ -20,7 +20,11 @@
 
 // A yes or no that a trace may leave open.
 typedef uint8_t gw_flag;
-enum { GW_NO, GW_YES, GW_UNKNOWN };
+enum {
+    GW_NO,
+    GW_YES,
+    GW_UNKNOWN
+};
 
 static inline int64_t gw_min(int64_t a, int64_t b)
 {

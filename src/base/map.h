@@ -19,3 +19,15 @@ uint32_t gw_map_get(const struct gw_map *map, uint64_t key);
 
 // The place of the key's value, which is GW_NONE for a new key. It is valid until the next call.
 uint32_t *gw_map_at(struct gw_pool *pool, struct gw_map *map, uint64_t key);
+
+// The item of `vector` that `key` stands for. The first time, it is made from the remaining arguments.
+#define GW_GROUP(pool, map, vector, key, ...)                        \
+    __extension__({                                                  \
+        uint32_t *index_ = gw_map_at(pool, &(map), (uint64_t)(key)); \
+        if (*index_ == GW_NONE) {                                    \
+            *index_ = (uint32_t)(vector).count;                      \
+            __typeof__(*(vector).items) first_ = {__VA_ARGS__};      \
+            *GW_APPEND(pool, vector) = first_;                       \
+        }                                                            \
+        &(vector).items[*index_];                                    \
+    })

@@ -91,8 +91,8 @@ struct turnstile {
     pthread_cond_t moved;
 };
 
-#define TURNSTILE_INITIALIZER \
-    { \
+#define TURNSTILE_INITIALIZER                                  \
+    {                                                          \
         0, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER \
     }
 

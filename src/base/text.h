@@ -113,6 +113,7 @@ int64_t gw_leading_number(const char *text);
 // The digits after the first `label` in the text, else GW_NULL.
 int64_t gw_number_after(const char *text, const char *label);
 
+#define GW_BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define GW_REPLACEMENT_CHARACTER 0xFFFDU
 // Decodes the character at *text and steps over it. A byte that is not UTF-8 gives GW_NONE.
 uint32_t gw_next_code_point(const char **text);

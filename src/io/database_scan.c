@@ -1,0 +1,161 @@
+// A table is cut into slices by row id, and each worker reads slices through a connection of its own. The values
+// arrive as the arguments of an aggregate function, which costs half of what stepping through rows does.
+#include "base/fail.h"
+#include "io/database_internal.h"
+
+#define ROWS_PER_SLICE 8192
+#define MAX_SLICES 65536
+
+struct worker {
+    struct gw_pool *pool;
+    sqlite3_stmt *statement;
+    int64_t first_id, last_id;
+    gw_numbers values;
+    size_t width;
+    bool failed;
+    struct gw_error error;
+};
+
+struct scanning {
+    struct gw_database *database;
+    struct gw_scan scan;
+    struct gw_pool *pool;
+    const char *sql;
+    int64_t first_id, next_id, last_id, rows;
+    uint64_t ids_per_slice;
+    bool done;
+    struct worker *workers;
+};
+
+static void make_room(void *context)
+{
+    struct worker *worker = context;
+
+    GW_RESERVE(worker->pool, worker->values, worker->values.count + worker->width);
+}
+
+static void collect_row(sqlite3_context *call, int count, sqlite3_value **values)
+{
+    struct worker *worker = sqlite3_user_data(call);
+
+    worker->width = (size_t)count;
+    if (worker->values.count + worker->width > worker->values.capacity && !gw_try(make_room, worker, &worker->error)) {
+        worker->failed = true;
+        sqlite3_result_error_nomem(call);
+        return;
+    }
+    int64_t *row = worker->values.items + worker->values.count;
+
+    for (int i = 0; i < count; i++) {
+        row[i] = sqlite3_value_type(values[i]) == SQLITE_INTEGER ? sqlite3_value_int64(values[i]) : GW_NULL;
+    }
+    worker->values.count += worker->width;
+}
+
+static void finish_collecting(sqlite3_context *call)
+{
+    sqlite3_result_null(call);
+}
+
+static void start_worker(struct scanning *scanning, unsigned index)
+{
+    struct worker *worker = &scanning->workers[index];
+    sqlite3 **connection = &scanning->database->of_worker[index];
+
+    if (!*connection) {
+        *connection = gw_database_connect(scanning->database);
+    }
+    worker->pool = scanning->pool;
+    if (sqlite3_create_function(*connection, "collect", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY, worker, NULL, collect_row,
+                                finish_collecting) != SQLITE_OK) {
+        gw_database_fail(*connection);
+    }
+    worker->statement = gw_database_prepare(worker->pool, *connection, scanning->sql);
+}
+
+static bool claim_slice(void *context, unsigned index)
+{
+    struct scanning *scanning = context;
+    struct worker *worker = &scanning->workers[index];
+
+    if (scanning->done) {
+        return false;
+    }
+    scanning->done = (uint64_t)scanning->last_id - (uint64_t)scanning->next_id < scanning->ids_per_slice;
+    worker->first_id = scanning->next_id;
+    worker->last_id = scanning->done ? scanning->last_id : scanning->next_id + (int64_t)scanning->ids_per_slice - 1;
+    scanning->next_id = scanning->done ? worker->last_id : worker->last_id + 1;
+    return true;
+}
+
+static void read_slice(void *context, unsigned index)
+{
+    struct scanning *scanning = context;
+    struct worker *worker = &scanning->workers[index];
+
+    if (!worker->statement) {
+        start_worker(scanning, index);
+    }
+    worker->values.count = 0;
+    sqlite3_bind_int64(worker->statement, 1, worker->first_id);
+    sqlite3_bind_int64(worker->statement, 2, worker->last_id);
+    if (sqlite3_step(worker->statement) != SQLITE_ROW) {
+        if (worker->failed) {
+            gw_rethrow(&worker->error);
+        }
+        gw_database_fail(sqlite3_db_handle(worker->statement));
+    }
+    sqlite3_reset(worker->statement);
+}
+
+static void hand_over_slice(void *context, unsigned index)
+{
+    struct scanning *scanning = context;
+    const struct worker *worker = &scanning->workers[index];
+    double first_id = (double)scanning->first_id;
+
+    for (size_t at = 0; at < worker->values.count; at += worker->width) {
+        scanning->scan.take(scanning->scan.context, worker->values.items + at);
+        scanning->rows++;
+    }
+    gw_source_report_progress(scanning->database->source,
+                              ((double)worker->last_id - first_id) / ((double)scanning->last_id - first_id));
+}
+
+// Returns false for a table that has no row ids, which is then one slice.
+static bool find_id_range(struct scanning *scanning, const char *table)
+{
+    const char *sql =
+        gw_format(scanning->pool, "SELECT (SELECT min(_rowid_) FROM %s), (SELECT max(_rowid_) FROM %s)", table, table);
+    sqlite3_stmt *statement = NULL;
+    bool found = sqlite3_prepare_v2(scanning->database->main, sql, -1, &statement, NULL) == SQLITE_OK &&
+                 sqlite3_step(statement) == SQLITE_ROW;
+
+    if (found) {
+        scanning->first_id = scanning->next_id = sqlite3_column_int64(statement, 0);
+        scanning->last_id = gw_max(scanning->first_id, sqlite3_column_int64(statement, 1));
+    }
+    sqlite3_finalize(statement);
+    return found;
+}
+
+int64_t gw_database_scan(struct gw_database *database, struct gw_scan scan)
+{
+    if (!gw_database_has_table(database, scan.table)) {
+        return 0;
+    }
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(database->pool);
+    struct scanning scanning = {.database = database, .scan = scan, .pool = scratch};
+    const char *table = gw_sql_quoted(scratch, scan.table);
+    const char *slice = find_id_range(&scanning, table) ? "_rowid_ BETWEEN ? AND ?" : "? <= ?";
+    uint64_t ids = (uint64_t)scanning.last_id - (uint64_t)scanning.first_id;
+
+    scanning.ids_per_slice = gw_max_size(ROWS_PER_SLICE, ids / MAX_SLICES);
+    scanning.sql = gw_format(scratch, "SELECT collect(%s) FROM %s NOT INDEXED WHERE %s",
+                             gw_database_select_list(database, scan.table, scan.columns), table, slice);
+    unsigned threads = (unsigned)gw_min_size(scan.threads, ids / scanning.ids_per_slice + 1);
+
+    scanning.workers = GW_NEW_ARRAY(scratch, struct worker, threads);
+    gw_pipeline_run(threads, &(struct gw_pipeline){claim_slice, read_slice, hand_over_slice, &scanning});
+    return scanning.rows;
+}
