@@ -1,0 +1,46 @@
+#include "import/import.h"
+
+static const struct gw_importer *const importers[] = {
+    &gw_nsight_sqlite_importer, &gw_nsight_report_importer, &gw_rocpd_importer,  &gw_rpd_importer,
+    &gw_rocprof_json_importer,  &gw_rocprof_csv_importer,   &gw_kineto_importer,
+};
+
+struct gw_input *gw_input_open(struct gw_pool *pool, const char *path, struct gw_import_options options)
+{
+    struct gw_input *input = GW_NEW(pool, struct gw_input);
+
+    input->pool = pool;
+    input->options = options;
+    input->source = gw_source_open(pool, path, options.progress);
+    input->head = gw_source_head(input->source);
+    input->database = gw_is_database(input->head) ? gw_database_open(pool, input->source) : NULL;
+    return input;
+}
+
+const struct gw_importer *gw_importer_for(const struct gw_input *input)
+{
+    for (size_t i = 0; i < GW_COUNT_OF(importers); i++) {
+        if (importers[i]->probe(input)) {
+            return importers[i];
+        }
+    }
+    return NULL;
+}
+
+struct gw_trace *gw_import(struct gw_pool *pool, struct gw_input *input)
+{
+    const struct gw_importer *importer = gw_importer_for(input);
+
+    if (!importer) {
+        gw_refuse_foreign(input);
+    }
+    struct gw_trace *trace = gw_trace_new(pool, &importer->format);
+    int64_t origin_ns = importer->read(input, trace);
+
+    if (gw_source_was_cut(input->source)) {
+        trace->notices[GW_TRUNCATED] = 1;
+    }
+    gw_add_fact(trace, "compression", gw_source_compression(input->source));
+    gw_trace_finish(trace, origin_ns, input->options.threads);
+    return trace;
+}

@@ -1,0 +1,197 @@
+#include "model/builder.h"
+
+#include "base/hash.h"
+
+// Clocks reach from a little before zero to well past today's date in nanoseconds.
+#define EARLIEST_NS (-(INT64_C(1) << 59))
+#define LATEST_NS (INT64_C(1) << 62)
+
+const struct gw_work gw_unknown_work = {
+    .stream = GW_NULL,
+    .grid = {GW_NULL, GW_NULL, GW_NULL},
+    .block = {GW_NULL, GW_NULL, GW_NULL},
+    .registers = GW_NULL,
+    .shared_bytes = GW_NULL,
+    .bytes = GW_NULL,
+    .group_size = GW_NULL,
+    .peer = GW_NULL,
+    .sequence = GW_NULL,
+    .collective = GW_NONE,
+    .group = GW_NONE,
+    .pageable = GW_UNKNOWN,
+};
+
+const char *gw_direction_name(enum gw_direction direction)
+{
+    return (const char *[]){NULL, "HtoD", "DtoH", "DtoD", "HtoH", "PtoP"}[direction];
+}
+
+const char *gw_op_kind_name(enum gw_op_kind kind)
+{
+    return (const char *[]){"kernel", "copy", "fill", "graph"}[kind];
+}
+
+struct gw_trace *gw_trace_new(struct gw_pool *pool, const struct gw_format *format)
+{
+    struct gw_trace *trace = GW_NEW(pool, struct gw_trace);
+
+    *trace = (struct gw_trace){.pool = pool, .format = format, .world_size = GW_NULL, .epoch_ns = GW_NULL};
+    return trace;
+}
+
+uint32_t gw_add_text(struct gw_trace *trace, struct gw_slice text)
+{
+    if (!text.bytes) {
+        return GW_NONE;
+    }
+    return gw_intern(trace->pool, &trace->texts, text.bytes, strnlen(text.bytes, text.length));
+}
+
+uint32_t gw_add_name(struct gw_trace *trace, struct gw_slice text)
+{
+    trace->notices[GW_DANGLING_REFERENCES] += !text.bytes;
+    return gw_add_text(trace, text.bytes ? text : gw_slice_of("(unknown)"));
+}
+
+uint32_t gw_add_call_name(struct gw_trace *trace, struct gw_slice text)
+{
+    size_t digits = 0;
+
+    while (digits < text.length && gw_is_digit(text.bytes[text.length - 1 - digits])) {
+        digits++;
+    }
+    // A short suffix, as in cuMemcpyHtoD_v2, is part of the name.
+    if (digits >= 4 && text.length > digits + 2 && memcmp(text.bytes + text.length - digits - 2, "_v", 2) == 0) {
+        text.length -= digits + 2;
+    }
+    return gw_add_name(trace, text);
+}
+
+uint32_t gw_add_work(struct gw_trace *trace, const struct gw_work *work)
+{
+    return gw_intern(trace->pool, &trace->works, work, sizeof *work);
+}
+
+uint32_t gw_add_process(struct gw_trace *trace, int64_t key, int64_t pid)
+{
+    uint32_t *index = gw_map_at(trace->pool, &trace->process_of_key, (uint64_t)key);
+
+    if (*index == GW_NONE) {
+        *index = (uint32_t)trace->processes.count;
+        *GW_APPEND(trace->pool, trace->processes) = (struct gw_process){.key = key, .pid = pid, .rank = GW_NULL};
+    }
+    return *index;
+}
+
+// Two of these are equal by chance about once in 2^64.
+static uint64_t key_within(uint32_t process, int64_t number)
+{
+    return gw_hash_word(process) + (uint64_t)number;
+}
+
+uint32_t gw_add_device(struct gw_trace *trace, uint32_t process, int64_t number)
+{
+    static const struct gw_gpu unknown = {GW_NONE, GW_NONE, GW_NULL, GW_NULL, GW_NULL, GW_NULL};
+    uint32_t *index = gw_map_at(trace->pool, &trace->device_of_key, key_within(process, number));
+
+    if (*index == GW_NONE) {
+        *index = (uint32_t)trace->devices.count;
+        *GW_APPEND(trace->pool, trace->devices) =
+            (struct gw_device){.process = process, .number = number, .gpu = unknown};
+    }
+    return *index;
+}
+
+uint32_t gw_add_thread(struct gw_trace *trace, uint32_t process, int64_t tid)
+{
+    uint32_t *index = gw_map_at(trace->pool, &trace->thread_of_key, key_within(process, tid));
+
+    if (*index == GW_NONE) {
+        *index = (uint32_t)trace->threads.count;
+        *GW_APPEND(trace->pool, trace->threads) = (struct gw_thread){.process = process, .name = GW_NONE, .tid = tid};
+    }
+    return *index;
+}
+
+static bool accept_times(struct gw_trace *trace, int64_t start_ns, int64_t end_ns)
+{
+    bool possible = start_ns > EARLIEST_NS && end_ns >= start_ns && end_ns < LATEST_NS;
+
+    trace->notices[GW_BAD_TIMES] += !possible;
+    return possible;
+}
+
+void gw_add_op(struct gw_trace *trace, uint32_t device, const struct gw_op *op)
+{
+    // A profiler that lost an op's times writes zeros.
+    if (accept_times(trace, op->start_ns || op->end_ns ? op->start_ns : GW_NULL, op->end_ns)) {
+        struct gw_op *added = GW_APPEND(trace->pool, trace->devices.items[device].ops);
+
+        *added = *op;
+        added->thread = added->launch = added->step = GW_NONE;
+    }
+}
+
+void gw_add_interval(struct gw_trace *trace, uint32_t thread, enum gw_interval_kind kind, struct gw_interval interval)
+{
+    if (accept_times(trace, interval.start_ns, interval.end_ns)) {
+        *GW_APPEND(trace->pool, trace->threads.items[thread].intervals[kind]) = interval;
+    }
+}
+
+void gw_add_call(struct gw_trace *trace, uint32_t thread, struct gw_span span, uint32_t name, int64_t correlation)
+{
+    gw_add_interval(trace, thread, GW_CALL,
+                    (struct gw_interval){span.start_ns, span.end_ns, name, .correlation = correlation});
+}
+
+void gw_add_range(struct gw_trace *trace, uint32_t thread, struct gw_span span, uint32_t name, bool from_library)
+{
+    if (span.end_ns == GW_NULL) {
+        trace->notices[GW_OPEN_RANGES]++;
+        return;
+    }
+    gw_add_interval(trace, thread, GW_RANGE,
+                    (struct gw_interval){span.start_ns, span.end_ns, name, .from_library = from_library});
+}
+
+void gw_add_mark(struct gw_trace *trace, uint32_t thread, int64_t at_ns, uint32_t name)
+{
+    if (accept_times(trace, at_ns, at_ns)) {
+        *GW_APPEND(trace->pool, trace->marks) = (struct gw_mark){at_ns, name, thread};
+    }
+}
+
+void gw_add_memory_event(struct gw_trace *trace, struct gw_memory_event event)
+{
+    if (accept_times(trace, event.at_ns, event.at_ns)) {
+        *GW_APPEND(trace->pool, trace->memory) = event;
+    }
+}
+
+void gw_add_loading(struct gw_trace *trace, uint32_t process, struct gw_span span)
+{
+    if (accept_times(trace, span.start_ns, span.end_ns)) {
+        *GW_APPEND(trace->pool, trace->processes.items[process].loading) = span;
+    }
+}
+
+void gw_add_fact(struct gw_trace *trace, const char *name, const char *value)
+{
+    GW_EACH (fact, trace->facts) {
+        if (gw_equal(fact->name, name)) {
+            return;
+        }
+    }
+    if (value) {
+        *GW_APPEND(trace->pool, trace->facts) = (struct gw_fact){name, gw_copy_text(trace->pool, value)};
+    }
+}
+
+void gw_count_events(struct gw_trace *trace, const char *category, int64_t count)
+{
+    if (count > 0) {
+        *GW_APPEND(trace->pool, trace->event_counts) =
+            (struct gw_event_count){gw_copy_text(trace->pool, category), count};
+    }
+}

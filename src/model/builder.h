@@ -1,0 +1,44 @@
+// How importers fill a trace. Events may come in any order, and on any clock.
+#pragma once
+
+#include "base/text.h"
+#include "model/trace.h"
+
+struct gw_trace *gw_trace_new(struct gw_pool *pool, const struct gw_format *format);
+
+// Each finds or adds, and returns an index.
+uint32_t gw_add_text(struct gw_trace *trace, struct gw_slice text);
+uint32_t gw_add_work(struct gw_trace *trace, const struct gw_work *work);
+uint32_t gw_add_process(struct gw_trace *trace, int64_t key, int64_t pid);
+uint32_t gw_add_device(struct gw_trace *trace, uint32_t process, int64_t number);
+uint32_t gw_add_thread(struct gw_trace *trace, uint32_t process, int64_t tid);
+
+// As gw_add_text; but for NULL bytes it counts a dangling reference, and gives a name that says so.
+uint32_t gw_add_name(struct gw_trace *trace, struct gw_slice text);
+// As gw_add_name, without a suffix such as _v7000.
+uint32_t gw_add_call_name(struct gw_trace *trace, struct gw_slice text);
+
+// Events with impossible times are counted and dropped.
+void gw_add_op(struct gw_trace *trace, uint32_t device, const struct gw_op *op);
+void gw_add_interval(struct gw_trace *trace, uint32_t thread, enum gw_interval_kind kind, struct gw_interval interval);
+void gw_add_call(struct gw_trace *trace, uint32_t thread, struct gw_span span, uint32_t name, int64_t correlation);
+void gw_add_range(struct gw_trace *trace, uint32_t thread, struct gw_span span, uint32_t name, bool from_library);
+void gw_add_mark(struct gw_trace *trace, uint32_t thread, int64_t at_ns, uint32_t name);
+void gw_add_memory_event(struct gw_trace *trace, struct gw_memory_event event);
+void gw_add_loading(struct gw_trace *trace, uint32_t process, struct gw_span span);
+
+// A NULL value adds nothing.
+void gw_add_fact(struct gw_trace *trace, const char *name, const char *value);
+void gw_count_events(struct gw_trace *trace, const char *category, int64_t count);
+
+static inline void gw_set_recorded(struct gw_trace *trace, enum gw_record record)
+{
+    trace->recorded |= 1U << record;
+}
+
+// Sorts everything, and moves time 0 to `origin_ns`, or to the first event if that is GW_NULL.
+void gw_trace_finish(struct gw_trace *trace, int64_t origin_ns, unsigned threads);
+
+// Copies a finished trace into an unfinished one, as processes of their own. Where both know the UTC time of their
+// start, they keep their true distance.
+void gw_trace_absorb(struct gw_trace *whole, const struct gw_trace *part);

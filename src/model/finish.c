@@ -1,0 +1,246 @@
+// Turns what the builder gathered into a finished trace: sorted, nested, and counted from its start.
+#include "base/fail.h"
+#include "base/parallel.h"
+#include "base/sort.h"
+#include "model/builder.h"
+
+// An event that lies 26 days from the rest has a damaged time. With this and the check of the sums, no report
+// can overflow.
+#define MAX_DISTANCE_NS (INT64_C(1) << 51)
+#define MAX_SUM_NS (INT64_C(1) << 60)
+#define PARALLEL_FROM_EVENTS 50000
+
+// Any vector of events. They all begin with a start, and those that have an end have it next.
+struct series {
+    char *items;
+    size_t *count;
+    size_t item_bytes;
+    bool has_end;
+    gw_order *ties;
+    int64_t sum_ns, dropped;
+    struct gw_span time;
+};
+
+struct finishing {
+    struct gw_pool *pool;
+    GW_VECTOR(struct series) series;
+    size_t events;
+    struct gw_span plausible;
+    int64_t origin_ns;
+};
+
+static int longer_first(const void *a, const void *b, void *context)
+{
+    (void)context;
+    return gw_compare(((const struct gw_span *)b)->end_ns, ((const struct gw_span *)a)->end_ns);
+}
+
+static int by_correlation(const void *a, const void *b, void *context)
+{
+    const struct gw_op *first = a;
+    const struct gw_op *second = b;
+    int order = gw_compare(first->correlation, second->correlation);
+
+    return order ? order : longer_first(a, b, context);
+}
+
+static void add_series(struct finishing *finishing, struct series series)
+{
+    if (*series.count > 0) {
+        *GW_APPEND(finishing->pool, finishing->series) = series;
+        finishing->events += *series.count;
+    }
+}
+
+#define SERIES(vector, has_end_, ties_)                    \
+    ((struct series){.items = (char *)(vector).items,      \
+                     .count = &(vector).count,             \
+                     .item_bytes = sizeof *(vector).items, \
+                     .has_end = (has_end_),                \
+                     .ties = (ties_)})
+
+static void list_series(struct finishing *finishing, struct gw_trace *trace)
+{
+    GW_EACH (device, trace->devices) {
+        add_series(finishing, SERIES(device->ops, true, by_correlation));
+    }
+    GW_EACH (thread, trace->threads) {
+        for (int kind = 0; kind < GW_INTERVAL_KINDS; kind++) {
+            add_series(finishing, SERIES(thread->intervals[kind], true, longer_first));
+        }
+    }
+    GW_EACH (process, trace->processes) {
+        add_series(finishing, SERIES(process->loading, true, NULL));
+    }
+    add_series(finishing, SERIES(trace->marks, false, NULL));
+    add_series(finishing, SERIES(trace->memory, false, NULL));
+}
+
+static int64_t *times_at(const struct series *series, size_t index)
+{
+    return (int64_t *)(void *)(series->items + index * series->item_bytes);
+}
+
+static void sort_series(void *context, size_t index)
+{
+    const struct finishing *finishing = context;
+    const struct series *series = &finishing->series.items[index];
+
+    gw_sort_by_key(finishing->pool, series->items, *series->count, series->item_bytes, series->ties);
+}
+
+// Around the middle event of the longest series.
+static struct gw_span plausible_time(const struct finishing *finishing)
+{
+    size_t most = 0;
+    int64_t middle_ns = 0;
+
+    GW_EACH (series, finishing->series) {
+        if (*series->count > most) {
+            most = *series->count;
+            middle_ns = *times_at(series, most / 2);
+        }
+    }
+    return (struct gw_span){middle_ns - MAX_DISTANCE_NS, middle_ns + MAX_DISTANCE_NS};
+}
+
+static int64_t first_plausible_ns(const struct finishing *finishing)
+{
+    int64_t first_ns = finishing->plausible.end_ns;
+
+    GW_EACH (series, finishing->series) {
+        size_t early =
+            gw_count_up_to(series->items, *series->count, series->item_bytes, finishing->plausible.start_ns - 1);
+
+        first_ns = early < *series->count ? gw_min(first_ns, *times_at(series, early)) : first_ns;
+    }
+    return first_ns;
+}
+
+static void shift_series(void *context, size_t index)
+{
+    const struct finishing *finishing = context;
+    struct series *series = &finishing->series.items[index];
+    struct gw_span time = {INT64_MAX, INT64_MIN};
+    int64_t sum_ns = 0;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < *series->count; i++) {
+        int64_t *times = times_at(series, i);
+        int64_t start_ns = times[0];
+        int64_t end_ns = times[series->has_end];
+
+        if (start_ns < finishing->plausible.start_ns || end_ns > finishing->plausible.end_ns) {
+            continue;
+        }
+        times[series->has_end] = end_ns - finishing->origin_ns;
+        times[0] = start_ns - finishing->origin_ns;
+        time = (struct gw_span){gw_min(time.start_ns, times[0]), gw_max(time.end_ns, times[series->has_end])};
+        sum_ns = gw_min(sum_ns + (end_ns - start_ns), MAX_SUM_NS);
+        if (kept++ != i) {
+            memcpy(times_at(series, kept - 1), times, series->item_bytes);
+        }
+    }
+    series->dropped = (int64_t)(*series->count - kept);
+    series->time = time;
+    series->sum_ns = sum_ns;
+    *series->count = kept;
+}
+
+static void sum_up(const struct finishing *finishing, struct gw_trace *trace)
+{
+    struct gw_span time = {INT64_MAX, INT64_MIN};
+    int64_t sum_ns = 0;
+
+    GW_EACH (series, finishing->series) {
+        time = (struct gw_span){gw_min(time.start_ns, series->time.start_ns), gw_max(time.end_ns, series->time.end_ns)};
+        sum_ns = gw_min(sum_ns + series->sum_ns, MAX_SUM_NS);
+        trace->notices[GW_BAD_TIMES] += series->dropped;
+    }
+    trace->time = time.start_ns <= time.end_ns ? time : (struct gw_span){0, 0};
+    int64_t timelines = (int64_t)(trace->devices.count + trace->threads.count) + 1;
+
+    if (sum_ns >= MAX_SUM_NS || gw_length_ns(trace->time) > MAX_SUM_NS / timelines) {
+        gw_fail(GW_ERROR_INPUT, "its events add up to more than 36 years, so its times are damaged");
+    }
+}
+
+// The chain of parents doubles as the stack of open intervals.
+static void nest_intervals(void *context, size_t index)
+{
+    struct gw_trace *trace = context;
+    gw_intervals *intervals = &trace->threads.items[index / GW_INTERVAL_KINDS].intervals[index % GW_INTERVAL_KINDS];
+    uint32_t open = GW_NONE;
+
+    GW_EACH (interval, *intervals) {
+        while (open != GW_NONE && intervals->items[open].end_ns <= interval->start_ns) {
+            open = intervals->items[open].parent;
+        }
+        interval->parent = open;
+        open = GW_INDEX_OF(*intervals, interval);
+    }
+}
+
+static int by_process_and_number(const void *a, const void *b, void *context)
+{
+    const struct gw_trace *trace = context;
+    const struct gw_device *first = a;
+    const struct gw_device *second = b;
+    int order = gw_compare(trace->processes.items[first->process].key, trace->processes.items[second->process].key);
+
+    return order ? order : gw_compare(first->number, second->number);
+}
+
+static void order_devices(struct gw_trace *trace)
+{
+    size_t kept = 0;
+
+    GW_EACH (device, trace->devices) {
+        if (device->ops.count > 0) {
+            trace->devices.items[kept++] = *device;
+        }
+    }
+    trace->devices.count = kept;
+    gw_sort(trace->pool, trace->devices.items, kept, sizeof *trace->devices.items, by_process_and_number, trace);
+}
+
+static void note_what_was_recorded(struct gw_trace *trace)
+{
+    static const enum gw_record records[] = {GW_RECORD_CALLS, GW_RECORD_OPERATORS, GW_RECORD_FRAMES, GW_RECORD_RANGES};
+
+    GW_EACH (thread, trace->threads) {
+        for (int kind = 0; kind < GW_INTERVAL_KINDS; kind++) {
+            trace->recorded |= (unsigned)(thread->intervals[kind].count > 0) << records[kind];
+        }
+    }
+    for (uint32_t work = 0; work < trace->works.entries.count; work++) {
+        bool copies = ((const struct gw_work *)gw_interned(&trace->works, work))->direction != GW_NO_DIRECTION;
+
+        trace->recorded |= (unsigned)copies << GW_RECORD_COPIES;
+    }
+    trace->recorded |= (unsigned)(trace->devices.count > 0) << GW_RECORD_OPS;
+    trace->recorded |= (unsigned)(trace->memory.count > 0) << GW_RECORD_MEMORY;
+}
+
+void gw_trace_finish(struct gw_trace *trace, int64_t origin_ns, unsigned threads)
+{
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(trace->pool);
+    struct finishing finishing = {.pool = scratch};
+
+    list_series(&finishing, trace);
+    threads = finishing.events < PARALLEL_FROM_EVENTS ? 1 : threads;
+    gw_parallel_for(threads, finishing.series.count, sort_series, &finishing);
+    finishing.plausible = plausible_time(&finishing);
+    bool origin_fits = origin_ns != GW_NULL && gw_span_has(finishing.plausible, origin_ns);
+
+    finishing.origin_ns = origin_fits ? origin_ns : first_plausible_ns(&finishing);
+    gw_parallel_for(threads, finishing.series.count, shift_series, &finishing);
+    gw_parallel_for(threads, trace->threads.count * GW_INTERVAL_KINDS, nest_intervals, trace);
+    sum_up(&finishing, trace);
+    trace->epoch_ns = gw_add(trace->epoch_ns, finishing.events ? finishing.origin_ns : 0);
+    GW_EACH (process, trace->processes) {
+        gw_union_make(trace->pool, &process->loading);
+    }
+    order_devices(trace);
+    note_what_was_recorded(trace);
+}

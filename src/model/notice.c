@@ -1,0 +1,36 @@
+#include "model/notice.h"
+
+const struct gw_notice_text gw_notice_texts[GW_NOTICE_KINDS] = {
+    [GW_TRUNCATED] = {"truncated", true, NULL,
+                      "the file is cut short; its complete events were read, but later ones and any metadata at its "
+                      "end are lost"},
+    [GW_DAMAGED_REST] =
+        {"damaged", true, NULL,
+         "the JSON is damaged part of the way through; the events before that place were read, and the rest is lost"},
+    [GW_SKIPPED_EVENTS] = {"skipped-events", true, "event", "could not be read, and left out"},
+    [GW_REPAIRED_EVENTS] = {"repaired-events", false, "event", "not valid JSON, and mended with nothing lost"},
+    [GW_DAMAGED_METADATA] = {"damaged-metadata", true, NULL,
+                             "the text around the events is damaged, so GPU names, ranks or the clock may be missing"},
+    [GW_BAD_TIMES] = {"bad-times", true, "event", "with a missing or impossible time, left out"},
+    [GW_DANGLING_REFERENCES] = {"dangling-references", true, "record",
+                                "with a name or a device that the file lacks, kept as unknown"},
+    [GW_OPEN_RANGES] = {"open-ranges", true, "range", "with no end, left out"},
+    [GW_UNFINISHED_RANGES] = {"unfinished-ranges", false, "range",
+                              "still open when recording stopped, and counted up to then"},
+    [GW_FOREIGN_DEVICE] = {"foreign-device", true, "event",
+                           "from a device that gpuwhy does not model (it knows NVIDIA and AMD GPUs), left out"},
+    [GW_UNKNOWN_GPU_RECORDS] = {"unknown-gpu-records", true, "GPU record",
+                                "of an unknown kind, left out, so idle time may be too high; a SQLite export of the "
+                                "same recording may have them"},
+    [GW_MISSING_RECORDS] = {"missing-records", true, "record", "declared by the file but not found in it"},
+    [GW_UNVERIFIED_VERSION] = {"unverified-version", false, NULL,
+                               "this report is newer than any that the reader was verified on; if a figure looks "
+                               "wrong, compare with --use-nsys"},
+    [GW_PROFILER_PROBLEMS] = {"profiler-problems", false, "message",
+                              "of warning or error from the profiler itself; its own viewer shows them"},
+    [GW_UNLINKED_OPS] = {"unlinked-ops", false, "GPU op",
+                         "with no launch call in the trace: counted as GPU time, but owned by no operator, range or "
+                         "step"},
+    [GW_LAUNCHES_WITHOUT_OPS] = {"launches-without-ops", false, "kernel launch",
+                                 "with no GPU record; if the profiler dropped them, idle time is too high"},
+};

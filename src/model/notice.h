@@ -1,0 +1,33 @@
+// Everything that is skipped, repaired or left unlinked raises one of these counters, and each becomes a warning.
+#pragma once
+
+#include "base/common.h"
+
+enum gw_notice {
+    GW_TRUNCATED,
+    GW_DAMAGED_REST,
+    GW_SKIPPED_EVENTS,
+    GW_REPAIRED_EVENTS,
+    GW_DAMAGED_METADATA,
+    GW_BAD_TIMES,
+    GW_DANGLING_REFERENCES,
+    GW_OPEN_RANGES,
+    GW_UNFINISHED_RANGES,
+    GW_FOREIGN_DEVICE,
+    GW_UNKNOWN_GPU_RECORDS,
+    GW_MISSING_RECORDS,
+    GW_UNVERIFIED_VERSION,
+    GW_PROFILER_PROBLEMS,
+    GW_UNLINKED_OPS,
+    GW_LAUNCHES_WITHOUT_OPS,
+    GW_NOTICE_KINDS,
+};
+
+struct gw_notice_text {
+    const char *code;
+    bool lost_data;
+    const char *counted; // the noun for its count; NULL where the count says nothing
+    const char *message;
+};
+
+extern const struct gw_notice_text gw_notice_texts[GW_NOTICE_KINDS];

@@ -1,0 +1,242 @@
+// The model: one trace, in words that fit every profiler. docs/definitions.md explains the words.
+#pragma once
+
+#include "base/intern.h"
+#include "base/map.h"
+#include "base/spans.h"
+#include "model/notice.h"
+
+// ---- GPU side ----
+
+enum gw_op_kind {
+    GW_KERNEL,
+    GW_COPY,
+    GW_FILL,
+    GW_GRAPH
+};
+
+struct gw_op {
+    int64_t start_ns, end_ns;
+    int64_t correlation;
+    uint32_t name;
+    uint32_t work; // gw_work_of
+    // Importers leave the rest to src/derive.
+    uint32_t thread, launch; // launch is an index into the thread's calls; GW_NONE if the op is unlinked
+    uint32_t step;           // an index into the device's steps, or GW_NONE
+    uint16_t category;
+    uint8_t kind; // enum gw_op_kind
+    bool in_graph;
+};
+
+enum gw_direction {
+    GW_NO_DIRECTION,
+    GW_TO_DEVICE,
+    GW_TO_HOST,
+    GW_WITHIN_DEVICE,
+    GW_WITHIN_HOST,
+    GW_TO_PEER
+};
+
+// What an op was asked to do. Most ops share theirs with many others, so it is interned whole and has no padding.
+struct gw_work {
+    int64_t stream;
+    int64_t grid[3], block[3]; // the grid counts workgroups, on every vendor
+    int64_t registers, shared_bytes;
+    int64_t bytes; // of a copy, a fill, or a collective's larger buffer
+    int64_t group_size, peer, sequence;
+    uint32_t collective, group; // texts
+    uint32_t direction;         // enum gw_direction
+    uint16_t pageable;          // gw_flag
+    uint16_t migration;         // unified memory moved by itself: no call launched it
+};
+
+extern const struct gw_work gw_unknown_work;
+
+enum gw_vendor {
+    GW_ANY_VENDOR,
+    GW_NVIDIA,
+    GW_AMD
+};
+
+struct gw_gpu {
+    uint32_t name, architecture; // texts
+    int64_t units;               // SMs or CUs
+    int64_t memory_bytes;
+    int64_t major, minor; // compute capability
+};
+
+struct gw_device {
+    uint32_t process;
+    int64_t number;
+    struct gw_gpu gpu;
+    GW_VECTOR(struct gw_op) ops; // by start
+};
+
+// ---- Host side ----
+
+enum gw_interval_kind {
+    GW_CALL,
+    GW_OPERATOR,
+    GW_FRAME,
+    GW_RANGE,
+    GW_INTERVAL_KINDS
+};
+
+struct gw_interval {
+    int64_t start_ns, end_ns;
+    uint32_t name;
+    uint32_t parent; // the latest earlier interval of its thread and kind that was open at its start
+    union {
+        int64_t correlation; // of a call
+        struct {
+            uint32_t inputs;   // of an operator: gw_inputs_of, or GW_NONE
+            uint32_t sequence; // ties a backward operator to its forward one, or GW_NONE
+        };
+        bool from_library; // of a range that the user did not write
+    };
+};
+
+// Texts. The first three are JSON arrays with an entry for each argument; `stack` is frames joined by ';'.
+struct gw_inputs {
+    uint32_t shapes, types, values, stack;
+    uint32_t backward; // the operator is a node of the backward pass
+};
+
+typedef GW_VECTOR(struct gw_interval) gw_intervals;
+
+struct gw_thread {
+    uint32_t process, name;
+    int64_t tid;
+    gw_intervals intervals[GW_INTERVAL_KINDS]; // by start, the longer first
+};
+
+struct gw_mark {
+    int64_t at_ns;
+    uint32_t name, thread;
+};
+
+enum gw_memory_action {
+    GW_ALLOCATE,
+    GW_FREE,
+    GW_OUT_OF_MEMORY
+};
+
+struct gw_memory_event {
+    int64_t at_ns;
+    int64_t bytes, address;
+    int64_t allocated_bytes, reserved_bytes; // the allocator's own totals afterwards
+    int64_t device;                          // GW_NULL for the host, and where a free does not say
+    uint32_t process, thread;
+    enum gw_memory_action action;
+};
+
+struct gw_process {
+    int64_t key; // the importer's own; equal pids may be different processes
+    int64_t pid, rank;
+    gw_spans loading; // when the driver was loading modules
+};
+
+// ---- The whole ----
+
+// What a profiler may or may not have been asked to record.
+enum gw_record {
+    GW_RECORD_OPS,
+    GW_RECORD_CALLS,
+    GW_RECORD_OPERATORS,
+    GW_RECORD_FRAMES,
+    GW_RECORD_SHAPES,
+    GW_RECORD_RANGES,
+    GW_RECORD_MEMORY,
+    GW_RECORD_COPIES,
+    GW_RECORD_KINDS,
+};
+
+// All that the later layers may know of a format.
+struct gw_format {
+    const char *name, *title;
+    const char *how_to_record[GW_RECORD_KINDS]; // NULL where this profiler cannot
+};
+
+struct gw_fact {
+    const char *name, *value;
+};
+
+struct gw_event_count {
+    const char *category;
+    int64_t count;
+};
+
+struct gw_trace {
+    struct gw_pool *pool;
+    const struct gw_format *format;
+    enum gw_vendor vendor;
+    unsigned recorded; // a bit for each gw_record
+    int64_t world_size;
+    int64_t epoch_ns;    // UTC at time 0
+    struct gw_span time; // from the first event to the last
+
+    GW_VECTOR(struct gw_process) processes;
+    GW_VECTOR(struct gw_device) devices; // by process, then number
+    GW_VECTOR(struct gw_thread) threads;
+    GW_VECTOR(struct gw_mark) marks;
+    GW_VECTOR(struct gw_memory_event) memory;
+
+    struct gw_intern texts, works, inputs;
+    GW_VECTOR(struct gw_fact) facts;
+    GW_VECTOR(struct gw_event_count) event_counts;
+    int64_t notices[GW_NOTICE_KINDS];
+
+    struct gw_map process_of_key, device_of_key, thread_of_key; // for the builder
+};
+
+// NULL for GW_NONE.
+static inline const char *gw_text(const struct gw_trace *trace, uint32_t id)
+{
+    return id == GW_NONE ? NULL : gw_interned(&trace->texts, id);
+}
+
+static inline size_t gw_text_count(const struct gw_trace *trace)
+{
+    return trace->texts.entries.count;
+}
+
+static inline const struct gw_work *gw_work_of(const struct gw_trace *trace, const struct gw_op *op)
+{
+    return gw_interned(&trace->works, op->work);
+}
+
+static inline const struct gw_inputs *gw_inputs_of(const struct gw_trace *trace, const struct gw_interval *operation)
+{
+    static const struct gw_inputs none = {GW_NONE, GW_NONE, GW_NONE, GW_NONE, false};
+
+    return operation->inputs == GW_NONE ? &none : gw_interned(&trace->inputs, operation->inputs);
+}
+
+// NULL for an unlinked op.
+static inline const struct gw_interval *gw_launch_of(const struct gw_trace *trace, const struct gw_op *op)
+{
+    return op->launch == GW_NONE ? NULL : &trace->threads.items[op->thread].intervals[GW_CALL].items[op->launch];
+}
+
+static inline int64_t gw_pid_of(const struct gw_trace *trace, uint32_t process)
+{
+    return trace->processes.items[process].pid;
+}
+
+static inline bool gw_has_recorded(const struct gw_trace *trace, enum gw_record record)
+{
+    return trace->recorded >> record & 1;
+}
+
+static inline int64_t gw_workgroups(const struct gw_work *work)
+{
+    return gw_multiply(gw_multiply(work->grid[0], work->grid[1]), work->grid[2]);
+}
+
+// For ops and intervals alike.
+#define GW_DURATION(event) ((event)->end_ns - (event)->start_ns)
+#define GW_SPAN_OF(event) ((struct gw_span){(event)->start_ns, (event)->end_ns})
+
+// NULL where there is none.
+const char *gw_direction_name(enum gw_direction direction);
+const char *gw_op_kind_name(enum gw_op_kind kind);
