@@ -1,0 +1,275 @@
+// Which ranges mark steps, and what their names say.
+#include "base/sort.h"
+#include "derive/owners.h"
+#include "derive/steps.h"
+#include "derive/traits.h"
+
+static const struct {
+    const char *prefixes, *source;
+} known_families[] = {
+    {"ProfilerStep#", "ProfilerStep markers"},
+    {"execute_", "vLLM's execute markers"},
+    {"step[", "SGLang's step markers"},
+    {"[Executor] _forward_step", "TensorRT-LLM's executor markers"},
+};
+
+static bool is_of_family(const char *name, size_t family)
+{
+    return gw_starts_with(name, known_families[family].prefixes) &&
+           (!gw_starts_with(name, "execute_") || gw_contains_any(name, "_generation_|_cached_"));
+}
+
+// The number just before `label`, as in "3 ctx reqs".
+static int64_t number_before(const char *name, const char *label)
+{
+    const char *at = strstr(name, label);
+
+    while (at && at > name && gw_is_digit(at[-1])) {
+        at--;
+    }
+    return at ? gw_leading_number(at) : GW_NULL;
+}
+
+// The tokens in "R(T)" or "R(sqT...)" after `label`.
+static int64_t tokens_after(const char *name, const char *label)
+{
+    const char *open = gw_contains(name, label) ? strchr(strstr(name, label), '(') : NULL;
+
+    return open ? gw_leading_number(open + (gw_starts_with(open, "(sq") ? 3 : 1)) : GW_NULL;
+}
+
+static void set_requests(struct gw_step *step, int64_t prefilling, int64_t decoding)
+{
+    step->batch = gw_add(prefilling, decoding);
+    if (step->batch > 0) {
+        step->kind = prefilling == 0 ? GW_DECODE : decoding == 0 ? GW_PREFILL : GW_MIXED;
+    }
+}
+
+void gw_read_marker(const char *name, struct gw_step *step)
+{
+    if (gw_starts_with(name, "execute_") && gw_contains(name, "_cached_")) {
+        set_requests(step, gw_number_after(name, "new_"), gw_number_after(name, "_cached_"));
+    } else if (gw_starts_with(name, "execute_")) {
+        set_requests(step, gw_number_after(name, "context_"), gw_number_after(name, "generation_"));
+        step->tokens = gw_add(tokens_after(name, "context_"), tokens_after(name, "generation_"));
+    } else if (gw_starts_with(name, "step[")) {
+        step->kind = gw_starts_with(name, "step[DECODE")                    ? GW_DECODE
+                     : gw_starts_with_any(name, "step[EXTEND|step[PREFILL") ? GW_PREFILL
+                     : gw_starts_with(name, "step[MIXED")                   ? GW_MIXED
+                                                                            : GW_PLAIN_STEP;
+        step->batch = gw_number_after(name, "bs=");
+        step->tokens = gw_or(gw_number_after(name, "toks="), step->kind == GW_DECODE ? step->batch : GW_NULL);
+    } else if (gw_contains(name, " ctx reqs")) {
+        set_requests(step, number_before(name, " ctx reqs"), number_before(name, " gen reqs"));
+        step->tokens = gw_add(number_before(name, " ctx tokens"), number_before(name, " gen reqs"));
+    }
+}
+
+// ---- Ranges that are numbered, or that repeat like steps ----
+
+struct family {
+    const char *plain; // the name without its digits
+    uint32_t first_name;
+    bool numbered, overlaps;
+    int64_t count, total_ns;
+    int64_t ops_inside, ops_between; // launched in its ranges, and from its first range to its last
+    uint32_t thread;                 // the latest that has it
+    struct gw_span extent;           // on that thread
+};
+
+struct survey {
+    struct gw_view *view;
+    struct gw_pool *pool;
+    struct gw_intern plain_names;
+    uint32_t *family_of_text; // plus one
+    GW_VECTOR(struct family) families;
+    gw_indexes *launchers; // for each process, its threads that made calls
+};
+
+static int64_t ops_launched_in(const struct survey *survey, uint32_t thread, struct gw_span span)
+{
+    int64_t ops = 0;
+
+    GW_EACH (launcher, survey->launchers[survey->view->trace->threads.items[thread].process]) {
+        ops += gw_launched_in(survey->view, *launcher, span).ops;
+    }
+    return ops;
+}
+
+static struct family *family_of(struct survey *survey, uint32_t name)
+{
+    if (!survey->family_of_text[name]) {
+        struct gw_plain_name plain = gw_plain_name_of(gw_text(survey->view->trace, name), false);
+        uint32_t id = gw_intern_text(survey->pool, &survey->plain_names, plain.text);
+
+        if (id == survey->families.count) {
+            *GW_APPEND(survey->pool, survey->families) =
+                (struct family){gw_interned(&survey->plain_names, id), name, .thread = GW_NONE};
+        }
+        survey->families.items[id].numbered |= survey->families.items[id].first_name != name;
+        survey->family_of_text[name] = id + 1;
+    }
+    return &survey->families.items[survey->family_of_text[name] - 1];
+}
+
+static void close_extent(const struct survey *survey, struct family *family)
+{
+    if (family->thread != GW_NONE) {
+        family->ops_between += ops_launched_in(survey, family->thread, family->extent);
+    }
+}
+
+static void survey_range(struct survey *survey, uint32_t thread, const struct gw_interval *range)
+{
+    struct family *family = family_of(survey, range->name);
+
+    if (family->thread != thread) {
+        close_extent(survey, family);
+        family->thread = thread;
+        family->extent = (struct gw_span){range->start_ns, range->start_ns};
+    }
+    family->overlaps |= range->start_ns < family->extent.end_ns;
+    family->extent.end_ns = gw_max(family->extent.end_ns, range->end_ns);
+    family->count++;
+    family->total_ns += GW_DURATION(range);
+    family->ops_inside += family->overlaps ? 0 : ops_launched_in(survey, thread, GW_SPAN_OF(range));
+}
+
+// 0 for a family that is not one of steps. A name that says "step" needs less other evidence.
+static int rank_family(const struct family *family, int64_t all_ops)
+{
+    bool says_step = gw_contains_any(family->plain, "step|iter|batch|frame|token|request");
+    bool is_part =
+        gw_contains_any(family->plain, "layer|block|attention|attn|mlp|ffn|expert|nccl|mpi_|aten_|optim|loader|norm");
+
+    if (is_part || family->overlaps || family->ops_inside == 0 || family->count < (says_step ? 2 : 3)) {
+        return 0;
+    }
+    if (says_step && 2 * family->ops_inside >= family->ops_between) {
+        return family->numbered ? 3 : 2;
+    }
+    return 10 * family->ops_inside >= 9 * family->ops_between && 2 * family->ops_inside >= all_ops;
+}
+
+static const struct family *best_family(struct survey *survey)
+{
+    const struct family *best = NULL;
+    int64_t all_ops = 0;
+    int best_rank = 1;
+
+    GW_EACH (device, survey->view->trace->devices) {
+        all_ops += (int64_t)device->ops.count;
+    }
+    GW_EACH (family, survey->families) {
+        close_extent(survey, family);
+        int rank = rank_family(family, all_ops);
+
+        if (rank > best_rank || (rank == best_rank && (!best || family->total_ns > best->total_ns))) {
+            best = family;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
+static const char *choose_repeating_ranges(struct gw_view *view, struct gw_pool *pool, bool *chosen)
+{
+    const struct gw_trace *trace = view->trace;
+    struct survey survey = {view, pool, .family_of_text = GW_NEW_ARRAY(pool, uint32_t, gw_text_count(trace)),
+                            .launchers = GW_NEW_ARRAY(pool, gw_indexes, trace->processes.count)};
+
+    GW_EACH (thread, trace->threads) {
+        if (thread->intervals[GW_CALL].count > 0) {
+            *GW_APPEND(pool, survey.launchers[thread->process]) = GW_INDEX_OF(trace->threads, thread);
+        }
+    }
+    GW_EACH (thread, trace->threads) {
+        GW_EACH (range, thread->intervals[GW_RANGE]) {
+            if (!range->from_library) {
+                survey_range(&survey, GW_INDEX_OF(trace->threads, thread), range);
+            }
+        }
+    }
+    const struct family *best = best_family(&survey);
+
+    for (size_t text = 0; best && text < gw_text_count(trace); text++) {
+        chosen[text] = survey.family_of_text[text] == GW_INDEX_OF(survey.families, best) + 1;
+    }
+    return best ? gw_format(view->pool, "ranges %s \"%s\"", best->numbered ? "like" : "named",
+                            gw_text(trace, best->first_name))
+                : NULL;
+}
+
+// ---- Choosing ----
+
+static const char *choose_names(struct gw_view *view, struct gw_pool *pool, const gw_indexes *names, bool *chosen)
+{
+    bool found = false;
+
+    for (size_t family = 0; family < GW_COUNT_OF(known_families); family++) {
+        GW_EACH (name, *names) {
+            const char *text = gw_text(view->trace, *name);
+
+            chosen[*name] = view->options.step_marker ? gw_regex_matches(view->options.step_marker, text)
+                                                      : is_of_family(text, family);
+            found |= chosen[*name];
+        }
+        if (view->options.step_marker) {
+            return found ? "the ranges that match --step" : NULL;
+        }
+        if (found) {
+            return known_families[family].source;
+        }
+    }
+    return names->count ? choose_repeating_ranges(view, pool, chosen) : NULL;
+}
+
+// Old PyTorch traces file ranges as operators, so the user's own marker may be one.
+static bool may_mark_steps(const struct gw_view *view, enum gw_interval_kind kind)
+{
+    return kind == GW_RANGE || (kind != GW_CALL && view->options.step_marker);
+}
+
+static gw_indexes list_names(const struct gw_view *view, struct gw_pool *pool)
+{
+    bool *listed = GW_NEW_ARRAY(pool, bool, gw_text_count(view->trace));
+    gw_indexes names = {0};
+
+    for (size_t i = 0; i < view->trace->threads.count * GW_INTERVAL_KINDS; i++) {
+        const gw_intervals *intervals =
+            &view->trace->threads.items[i / GW_INTERVAL_KINDS].intervals[i % GW_INTERVAL_KINDS];
+
+        for (size_t j = 0; may_mark_steps(view, i % GW_INTERVAL_KINDS) && j < intervals->count; j++) {
+            if (!listed[intervals->items[j].name]) {
+                listed[intervals->items[j].name] = true;
+                *GW_APPEND(pool, names) = intervals->items[j].name;
+            }
+        }
+    }
+    return names;
+}
+
+gw_intervals *gw_find_markers(struct gw_view *view, struct gw_pool *pool, const char **source)
+{
+    const struct gw_trace *trace = view->trace;
+    gw_indexes names = list_names(view, pool);
+    bool *chosen = GW_NEW_ARRAY(pool, bool, gw_text_count(trace));
+    gw_intervals *markers = GW_NEW_ARRAY(pool, gw_intervals, trace->processes.count);
+
+    *source = choose_names(view, pool, &names, chosen);
+    for (size_t i = 0; *source && i < trace->threads.count * GW_INTERVAL_KINDS; i++) {
+        const struct gw_thread *thread = &trace->threads.items[i / GW_INTERVAL_KINDS];
+        const gw_intervals *intervals = &thread->intervals[i % GW_INTERVAL_KINDS];
+
+        for (size_t j = 0; may_mark_steps(view, i % GW_INTERVAL_KINDS) && j < intervals->count; j++) {
+            if (chosen[intervals->items[j].name]) {
+                *GW_APPEND(pool, markers[thread->process]) = intervals->items[j];
+            }
+        }
+    }
+    for (size_t process = 0; process < trace->processes.count; process++) {
+        GW_SORT_BY_KEY(pool, markers[process], NULL);
+    }
+    return *source ? markers : NULL;
+}

@@ -1,0 +1,24 @@
+// Kernel names taken apart, and shortened for the eye.
+#pragma once
+
+#include "base/text.h"
+
+// Of "void at::native::reduce<512, Sum>(float*)":
+struct gw_name_parts {
+    const char *whole;     // all of it, demangled
+    const char *qualified; // "at::native::reduce"
+    const char *base;      // "reduce"
+    const char *arguments; // "512, Sum"
+};
+
+struct gw_name_parts gw_name_parts_of(struct gw_pool *pool, const char *name);
+
+// What all instances of a template have in common.
+const char *gw_family_of(struct gw_pool *pool, const char *name);
+
+// A short name for each of `names`, such that different names stay different. NULL stays NULL.
+const char **gw_short_names(struct gw_pool *pool, const char *const *names, size_t count);
+const char *gw_short_name(struct gw_pool *pool, const char *name);
+
+// The share of their tokens that two names have in common, from 0 to 1.
+double gw_name_likeness(struct gw_pool *pool, const char *a, const char *b);

@@ -1,0 +1,25 @@
+// How much GPU work a stretch of host time launched. It takes two searches, however many ops that is.
+#pragma once
+
+#include "derive/view.h"
+
+struct gw_owned {
+    int64_t gpu_ns, ops;
+};
+
+// The ops whose launch starts in `span` on this thread.
+struct gw_owned gw_launched_in(struct gw_view *view, uint32_t thread, struct gw_span span);
+
+// The ranges that own this thread's launches, by start: its own and, for a worker, those of the threads that it
+// works for. The list may be the thread's own, so it must not be changed.
+gw_intervals gw_owning_ranges(struct gw_view *view, struct gw_pool *pool, uint32_t thread);
+
+// The part of `span` that no earlier span of its group covered. Spans must come by start, and *until_ns begins as
+// GW_NULL. This keeps an op from counting twice under one name.
+static inline struct gw_span gw_uncovered(struct gw_span span, int64_t *until_ns)
+{
+    struct gw_span fresh = {gw_max(span.start_ns, *until_ns), gw_max(span.end_ns, *until_ns)};
+
+    *until_ns = fresh.end_ns;
+    return fresh;
+}

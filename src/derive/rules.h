@@ -1,0 +1,31 @@
+// Sorts kernels into categories by the tokens of their names. The rules are data: categories.rules, and the user's.
+#pragma once
+
+#include "base/text.h"
+
+// The categories that code refers to. Rules may add others.
+enum gw_category {
+    GW_OTHER,
+    GW_COMMUNICATION,
+    GW_MEMORY,
+    GW_WHOLE_GRAPH,
+    GW_GEMM,
+    GW_CONV,
+    GW_ATTENTION,
+    GW_SSM,
+    GW_ELEMENTWISE,
+    GW_ACTIVATION,
+    GW_REDUCTION,
+    GW_COPYING,
+};
+
+struct gw_rules;
+
+// `user_text` is the contents of the user's rules file, or NULL.
+struct gw_rules *gw_rules_new(struct gw_pool *pool, const char *user_text, const char *user_path);
+
+size_t gw_category_count(const struct gw_rules *rules);
+const char *gw_category_name(const struct gw_rules *rules, size_t category);
+
+// GW_NONE if no rule matches. The rules are only read, so threads may share them.
+uint32_t gw_classify(struct gw_pool *pool, const struct gw_rules *rules, const char *name);

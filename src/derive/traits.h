@@ -1,0 +1,43 @@
+// What the name of a call, an operator, a frame or a range says about the work inside it.
+#pragma once
+
+#include "base/text.h"
+#include "model/trace.h"
+
+enum gw_trait {
+    // In the order in which they explain idle time.
+    GW_IN_DATA_LOADER = 1 << 0,
+    GW_IN_COMPILE = 1 << 1,
+    GW_IN_GC = 1 << 2,
+    GW_IN_ALLOCATOR = 1 << 3,
+    GW_IN_SYNC = 1 << 4,
+    GW_IN_COMMUNICATION = 1 << 5,
+    GW_IN_OPERATOR = 1 << 6,
+    GW_IN_PYTHON = 1 << 7,
+    // Phases, as PyTorch records them by itself. The data loader is above.
+    GW_IN_AUTOGRAD = 1 << 8,
+    GW_IN_OPTIMIZER = 1 << 9,
+    // Phases, as the user named them.
+    GW_NAMED_DATA = 1 << 10,
+    GW_NAMED_FORWARD = 1 << 11,
+    GW_NAMED_BACKWARD = 1 << 12,
+    GW_NAMED_OPTIMIZER = 1 << 13,
+    GW_IS_USER_CODE = 1 << 14,
+};
+
+#define GW_NAMED_PHASES (GW_NAMED_DATA | GW_NAMED_FORWARD | GW_NAMED_BACKWARD | GW_NAMED_OPTIMIZER)
+
+unsigned gw_traits_of(enum gw_interval_kind kind, const char *name);
+
+// "train.py(12): main" is the user's; frames of the framework and the standard library are not.
+bool gw_is_user_frame(const char *frame);
+
+// "train.py(12): main" as "train.py:12 main". Any other text stays as it is.
+const char *gw_frame_as_site(struct gw_pool *pool, const char *frame);
+
+// Up to 63 lower-case letters and digits of a name, with each run of anything else as one '_'.
+struct gw_plain_name {
+    char text[64];
+};
+
+struct gw_plain_name gw_plain_name_of(const char *name, bool keep_digits);
