@@ -90,9 +90,14 @@ struct gw_label gw_count(int64_t count)
     return grouped;
 }
 
+struct gw_label gw_amount(double value)
+{
+    return fabs(value) < 1e18 && value == floor(value) ? gw_count((int64_t)value) : gw_rounded(value);
+}
+
 struct gw_label gw_counted(int64_t count, const char *noun)
 {
-    return label("%s %s%s", gw_count(count).text, noun, count == 1 ? "" : "s");
+    return label("%s %s%s", gw_count(count).text, noun, count == 1 ? "" : gw_ends_with(noun, "ch") ? "es" : "s");
 }
 
 struct gw_label gw_percent(double share)

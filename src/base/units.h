@@ -14,6 +14,7 @@ struct gw_label gw_size(int64_t bytes);     // "1.95 GiB"
 struct gw_label gw_count(int64_t count);    // "12,345"
 struct gw_label gw_percent(double share);   // "86%", "2.3%", "99.8%"
 struct gw_label gw_rounded(double value);   // three digits, or all before the point
+struct gw_label gw_amount(double value);    // as a count if it is whole, else rounded
 struct gw_label gw_exact(double value);     // reads back as the same double
 
 // "3 steps", "1 step"

@@ -321,7 +321,7 @@ gw_texts gw_stack_at(struct gw_view *view, struct gw_pool *pool, uint32_t thread
     gw_context_at(view, thread, at_ns);
     const struct cursor *own = view->host->cursors[thread];
     const struct cursor *cursors[] = {gw_is_worker(view, thread) ? &view->host->cursors[main][GW_RANGE]
-                                                                 : &(struct cursor){0},
+                                                                 : &(struct cursor){.next = 0},
                                       &own[GW_RANGE], &own[GW_FRAME], &own[GW_OPERATOR]};
 
     for (size_t i = 0; i < GW_COUNT_OF(cursors); i++) {

@@ -157,3 +157,36 @@ void gw_sum_by_reason(void *sums, const struct gw_idle_piece *piece)
 {
     ((int64_t *)sums)[piece->reason] += gw_length_ns(piece->span);
 }
+
+struct tally {
+    struct gw_pool *pool;
+    int64_t reason_ns[GW_REASONS];
+    GW_VECTOR(struct gw_idle_piece) sums;
+    struct gw_map sum_of_key;
+};
+
+static void tally_piece(void *context, const struct gw_idle_piece *piece)
+{
+    struct tally *tally = context;
+
+    gw_sum_by_reason(tally->reason_ns, piece);
+    GW_GROUP(tally->pool, tally->sum_of_key, tally->sums, gw_pair(piece->reason, piece->site), {0}, piece->reason,
+             piece->site, piece->gap)
+        ->span.end_ns += gw_length_ns(piece->span);
+}
+
+struct gw_idle_piece gw_main_piece_of(struct gw_view *view, struct gw_pool *pool, const struct gw_gap *gap)
+{
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(pool);
+    struct tally tally = {.pool = scratch};
+    struct gw_idle_piece main = {{0}, GW_UNLINKED, GW_NONE, gap};
+
+    gw_walk_gap(view, gap, (struct gw_idle_visitor){tally_piece, &tally});
+    GW_EACH (sum, tally.sums) {
+        if (sum->reason == main.reason ? sum->span.end_ns > main.span.end_ns
+                                       : tally.reason_ns[sum->reason] > tally.reason_ns[main.reason]) {
+            main = *sum;
+        }
+    }
+    return main;
+}

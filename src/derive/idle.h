@@ -42,3 +42,6 @@ bool gw_lead_of(struct gw_view *view, const struct gw_device *device, struct gw_
 
 // Adds each piece to `sums`, an int64_t for each reason.
 void gw_sum_by_reason(void *sums, const struct gw_idle_piece *piece);
+
+// The reason that has the most of a gap, and that reason's largest site. Its span has only the right length.
+struct gw_idle_piece gw_main_piece_of(struct gw_view *view, struct gw_pool *pool, const struct gw_gap *gap);

@@ -35,6 +35,7 @@ static void keep_device(struct gw_view *view, int64_t number)
                 others.length ? gw_buffer_text(&others) : "none");
     }
     trace->devices.count = kept;
+    view->only_device = number;
 }
 
 // Steps count from 1. Numbers beyond the last are taken as those in the markers' names, as in ProfilerStep#551.
@@ -249,6 +250,8 @@ static void cut_view(struct cutting *cutting)
         view->host_windows[process] = gw_cover_of(view->pool, cutting->host_spans[process]);
     }
     view->cut_in_time = gw_narrows_by_host(&cutting->asked);
+    view->cut_across_steps =
+        cutting->asked.within || cutting->asked.from_ns != GW_NULL || cutting->asked.to_ns != GW_NULL;
     view->launches = NULL; // they counted the ops that are gone
 }
 

@@ -39,7 +39,7 @@ struct gw_view *gw_view_new(struct gw_trace *trace, struct gw_view_options optio
 {
     struct gw_view *view = GW_NEW(trace->pool, struct gw_view);
 
-    *view = (struct gw_view){.pool = trace->pool, .trace = trace, .options = options};
+    *view = (struct gw_view){.pool = trace->pool, .trace = trace, .options = options, .only_device = GW_NULL};
     gw_link_ops(view);
     classify_ops(view);
     return view;

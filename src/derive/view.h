@@ -30,6 +30,8 @@ struct gw_view {
     struct gw_cover *host_windows; // for each process, if the view was narrowed (narrow.h)
     const char *narrowing;         // in words; NULL if it was not
     bool cut_in_time;              // by more than a device
+    bool cut_across_steps;         // so that its steps are no longer whole
+    int64_t only_device;           // GW_NULL for all
 
     struct gw_host *host;          // host.h
     struct gw_timeline *timelines; // timeline.h

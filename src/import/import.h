@@ -4,14 +4,6 @@
 #include "io/database.h"
 #include "model/builder.h"
 
-// What the caller will look at, so that an importer may skip the rest.
-enum gw_needs {
-    GW_NEED_OPS = 0,
-    GW_NEED_HOST = 1,
-    GW_NEED_SHAPES = 2,
-    GW_NEED_ALL = 3,
-};
-
 struct gw_import_options {
     unsigned threads;
     unsigned needs;

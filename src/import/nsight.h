@@ -64,6 +64,7 @@ void nsight_finish(struct nsight_import *import);
         [GW_RECORD_OPS] = "record with `nsys profile --trace=cuda,nvtx`",                         \
         [GW_RECORD_CALLS] = "record with `nsys profile --trace=cuda,nvtx`",                       \
         [GW_RECORD_RANGES] = "add NVTX ranges, and record with `nsys profile --trace=cuda,nvtx`", \
+        [GW_RECORD_GRAPH_NODES] = "record with `nsys profile --cuda-graph-trace=node`",           \
         [GW_RECORD_MEMORY] = "record with `nsys profile --cuda-memory-usage=true`",               \
         [GW_RECORD_COPIES] = "any that run are recorded with `nsys profile --trace=cuda`",        \
     }

@@ -149,12 +149,21 @@ enum gw_record {
     GW_RECORD_MEMORY,
     GW_RECORD_COPIES,
     GW_RECORD_KINDS,
+    GW_RECORD_GRAPH_NODES = GW_RECORD_KINDS, // only for advice: a trace without graphs does not lack it
+};
+
+// What a report will look at, so that an importer may skip the rest.
+enum gw_needs {
+    GW_NEED_OPS = 0,
+    GW_NEED_HOST = 1,
+    GW_NEED_SHAPES = 2,
+    GW_NEED_ALL = 3,
 };
 
 // All that the later layers may know of a format.
 struct gw_format {
     const char *name, *title;
-    const char *how_to_record[GW_RECORD_KINDS]; // NULL where this profiler cannot
+    const char *how_to_record[GW_RECORD_KINDS + 1]; // NULL where this profiler cannot
 };
 
 struct gw_fact {

@@ -1,0 +1,96 @@
+// Reports: a view in, tables out. Each is one file with one descriptor, listed in report.c.
+#pragma once
+
+#include "base/sort.h"
+#include "base/units.h"
+#include "derive/view.h"
+#include "table/result.h"
+
+struct gw_request {
+    struct gw_view *view;
+    struct gw_trace *trace;
+    struct gw_result *result;
+    struct gw_pool *pool; // lives as long as the report runs
+    const char *by;       // one of the report's groupings, or NULL
+    int64_t min_ns;
+};
+
+struct gw_report {
+    const char *name, *help;
+    void (*run)(const struct gw_request *request);
+    const struct gw_table_spec *tables[6]; // the main one first
+    unsigned needs;                        // enum gw_needs
+    const char *groupings;                 // for --by, joined by '|'
+};
+
+extern const struct gw_report gw_summary_report, gw_info_report, gw_devices_report, gw_kernels_report,
+    gw_categories_report, gw_api_report, gw_syncs_report, gw_ops_report, gw_ranges_report, gw_phases_report,
+    gw_marks_report, gw_comm_report, gw_copies_report, gw_memory_report, gw_gaps_report, gw_idle_report,
+    gw_steps_report, gw_layers_report, gw_findings_report;
+
+// The HTML page's timeline. It is not listed, since nobody asks for it by name.
+extern const struct gw_report gw_timeline_report;
+
+// NULL past the last, or for an unknown name.
+const struct gw_report *gw_report_at(size_t index);
+const struct gw_report *gw_report_named(const char *name);
+
+// The request's pool and trace are filled in here.
+void gw_run_report(const struct gw_report *report, struct gw_request request);
+
+// ---- For the reports ----
+
+// If the trace lacks this, notes how to record it, and returns true.
+bool gw_lacks(const struct gw_request *request, enum gw_record record);
+const char *gw_how_to_record(struct gw_pool *pool, const struct gw_trace *trace, enum gw_record record);
+
+// The code of a warning that GPU work may have been lost, or NULL.
+const char *gw_lost_data_of(const struct gw_trace *trace);
+
+struct gw_stats {
+    int64_t calls, total_ns, mean_ns, median_ns, p90_ns, min_ns, max_ns;
+};
+
+struct gw_stats gw_stats_of(gw_numbers *durations);
+
+// A column from the row's `struct gw_stats stats`.
+#define GW_STAT(member, ...) GW_COLUMN_AT(#member, stats.member, __VA_ARGS__)
+
+// Which device a row is about.
+struct gw_place {
+    int64_t process, device;
+};
+
+#define GW_PLACE_COLUMNS                                          \
+    GW_COLUMN_AT("process", place.process, GW_IF_VARIED | GW_ID), \
+        GW_COLUMN_AT("device", place.device, GW_IF_VARIED | GW_ID)
+
+static inline struct gw_place gw_place_of(const struct gw_trace *trace, const struct gw_device *device)
+{
+    return (struct gw_place){gw_pid_of(trace, device->process), device->number};
+}
+
+// "NVIDIA H100", "AMD Radeon Graphics (gfx1035)", or NULL.
+const char *gw_gpu_name(struct gw_pool *pool, const struct gw_trace *trace, const struct gw_gpu *gpu);
+
+// Sorts rows by a number, the largest first and null last, and then by a text.
+#define GW_SORT_ROWS(pool, rows, number, text)                                                                        \
+    gw_sort_rows(pool, (rows).items, (rows).count, sizeof *(rows).items, offsetof(__typeof__(*(rows).items), number), \
+                 offsetof(__typeof__(*(rows).items), text))
+void gw_sort_rows(struct gw_pool *pool, void *rows, size_t count, size_t row_bytes, size_t number_at, size_t text_at);
+
+// Sets one text of each row to the short name for another.
+#define GW_SHORTEN(pool, rows, name, short_name)                                                                  \
+    gw_shorten(pool, (rows).items, (rows).count, sizeof *(rows).items, offsetof(__typeof__(*(rows).items), name), \
+               offsetof(__typeof__(*(rows).items), short_name))
+void gw_shorten(struct gw_pool *pool, void *rows, size_t count, size_t row_bytes, size_t name_at, size_t short_at);
+
+// Keeps the `limit` entries with the largest keys, the largest first; of equals, the earliest.
+struct gw_leader {
+    int64_t key;
+    const void *item, *owner;
+};
+
+typedef GW_VECTOR(struct gw_leader) gw_leaders;
+
+void gw_offer(struct gw_pool *pool, gw_leaders *leaders, size_t limit, struct gw_leader entry);

@@ -1,0 +1,236 @@
+#include "render/cells.h"
+
+#include "base/units.h"
+
+static const char *in_ascii(uint32_t code_point)
+{
+    switch (code_point) {
+    case 0xB5:
+        return "u";
+    case 0xB7:
+        return "-";
+    case 0xD7:
+        return "x";
+    case 0x2026:
+        return "...";
+    default:
+        return "?";
+    }
+}
+
+const char *gw_printable(struct gw_pool *pool, const char *text, bool ascii)
+{
+    struct gw_buffer out = {.pool = pool};
+
+    for (const char *at = text; *at;) {
+        uint32_t code_point = gw_next_code_point(&at);
+
+        code_point = code_point == GW_NONE ? GW_REPLACEMENT_CHARACTER : code_point;
+        if (gw_is_unprintable(code_point)) {
+            gw_putf(&out, code_point < 0x100 ? "\\x%02x" : "\\u%04x", code_point);
+        } else if (ascii && code_point >= 0x80) {
+            gw_put(&out, in_ascii(code_point));
+        } else {
+            gw_put_utf8(&out, code_point);
+        }
+    }
+    return gw_buffer_text(&out);
+}
+
+static size_t width_of_character(uint32_t code_point)
+{
+    static const uint32_t wide[][2] = {{0x1100, 0x115F}, {0x2E80, 0xA4CF}, {0xAC00, 0xD7A3},   {0xF900, 0xFAFF},
+                                       {0xFE30, 0xFE6F}, {0xFF00, 0xFF60}, {0x1F300, 0x1FAFF}, {0x20000, 0x3FFFD}};
+
+    for (size_t i = 0; code_point >= wide[0][0] && i < GW_COUNT_OF(wide); i++) {
+        if (code_point >= wide[i][0] && code_point <= wide[i][1]) {
+            return 2;
+        }
+    }
+    return code_point >= 0x300 && code_point <= 0x36F ? 0 : 1; // combining accents
+}
+
+size_t gw_width_of(const char *text)
+{
+    size_t width = 0;
+
+    while (*text) {
+        width += width_of_character(gw_next_code_point(&text));
+    }
+    return width;
+}
+
+const char *gw_fit(struct gw_pool *pool, const char *text, size_t width, bool ascii)
+{
+    const char *mark = ascii ? "..." : "…";
+    size_t whole = gw_width_of(text);
+
+    if (whole <= width) {
+        return text;
+    }
+    size_t room = width - gw_min_size(width, gw_width_of(mark));
+    size_t tail = room / 3;
+    struct gw_buffer out = {.pool = pool};
+    size_t passed = 0;
+
+    for (const char *at = text; *at;) {
+        const char *start = at;
+        size_t own = width_of_character(gw_next_code_point(&at));
+
+        if (passed + own <= room - tail || whole - passed <= tail) {
+            gw_put_bytes(&out, start, (size_t)(at - start));
+        } else {
+            gw_put(&out, mark);
+            mark = "";
+        }
+        passed += own;
+    }
+    return gw_buffer_text(&out);
+}
+
+const char *gw_title_of(struct gw_pool *pool, const struct gw_column *column)
+{
+    if (column->title) {
+        return column->title;
+    }
+    char *title = gw_copy_text(pool, column->name);
+
+    if (gw_ends_with(title, "_ns") || gw_ends_with(title, "_bytes")) {
+        *strrchr(title, '_') = '\0';
+    }
+    for (char *at = title; (at = strchr(at, '_'));) {
+        *at = ' ';
+    }
+    return title;
+}
+
+static struct gw_label integer_text(const struct gw_column *column, int64_t value)
+{
+    if (gw_ends_with(column->name, "_ns")) {
+        return column->flags & GW_SIGNED ? gw_signed_time(value) : gw_time(value);
+    }
+    return gw_ends_with(column->name, "_bytes") ? gw_size(value) : gw_count(value);
+}
+
+const char *gw_cell_text(struct gw_pool *pool, const struct gw_column *column, const struct gw_value *value)
+{
+    switch (value->type) {
+    case GW_TYPE_TEXT:
+        return value->text;
+    case GW_TYPE_BOOLEAN:
+        return value->integer ? "yes" : "no";
+    case GW_TYPE_INTEGER:
+        return column->flags & GW_ID ? gw_format(pool, "%lld", (long long)value->integer)
+                                     : gw_copy_text(pool, integer_text(column, value->integer).text);
+    case GW_TYPE_REAL:
+        if (gw_ends_with(column->name, "bytes_per_s")) {
+            return gw_format(pool, "%s GB/s", gw_rounded(value->real / 1e9).text);
+        }
+        return gw_copy_text(pool, (column->flags & GW_ID                 ? gw_exact
+                                   : gw_ends_with(column->name, "share") ? gw_percent
+                                                                         : gw_rounded)(value->real)
+                                      .text);
+    default:
+        return "-";
+    }
+}
+
+struct gw_value gw_sum_from(const struct gw_table *table, size_t column, size_t first_row)
+{
+    struct gw_value sum = {GW_TYPE_NULL};
+
+    for (size_t row = first_row; row < table->row_count; row++) {
+        const struct gw_value *value = gw_cell(table, row, column);
+
+        if (value->type == GW_TYPE_INTEGER) {
+            sum = (struct gw_value){GW_TYPE_INTEGER, .integer = gw_add(sum.integer, value->integer)};
+        } else if (value->type == GW_TYPE_REAL) {
+            sum = (struct gw_value){GW_TYPE_REAL, .real = (sum.type ? sum.real : 0) + value->real};
+        }
+    }
+    return sum.type == GW_TYPE_INTEGER && sum.integer == GW_NULL ? (struct gw_value){GW_TYPE_NULL} : sum;
+}
+
+static bool same_value(const struct gw_value *a, const struct gw_value *b)
+{
+    return a->type == b->type &&
+           (a->type == GW_TYPE_TEXT ? gw_equal(a->text, b->text) : a->type == GW_TYPE_NULL || a->integer == b->integer);
+}
+
+bool gw_is_worth_showing(const struct gw_table *table, size_t column)
+{
+    unsigned flags = table->spec->columns[column].flags;
+
+    for (size_t row = 0; flags & (GW_SHOW | GW_IF_ROOM | GW_IF_VARIED | GW_BELOW) && row < table->row_count; row++) {
+        const struct gw_value *value = gw_cell(table, row, column);
+
+        if (flags & GW_IF_VARIED ? !same_value(value, gw_cell(table, 0, column))
+                                 : value->type != GW_TYPE_NULL || table->spec->columns[column].type == GW_TYPE_NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool gw_is_numeric(const struct gw_table *table, size_t column)
+{
+    for (size_t row = 0; row < table->row_count; row++) {
+        if (gw_cell(table, row, column)->type != GW_TYPE_NULL) {
+            return gw_cell(table, row, column)->type == GW_TYPE_INTEGER ||
+                   gw_cell(table, row, column)->type == GW_TYPE_REAL;
+        }
+    }
+    return false;
+}
+
+const char *gw_heading_of(struct gw_pool *pool, const struct gw_result *result, int64_t input)
+{
+    if (input < 0) {
+        return result->headline;
+    }
+    const struct gw_result_input *own = &result->inputs.items[input];
+    const char *slash = strrchr(own->path, '/');
+
+    return gw_format(pool, "%s · %s", slash && result->inputs.count == 1 ? slash + 1 : own->path,
+                     own->headline ? own->headline : "");
+}
+
+const char *gw_paragraph_of(const struct gw_table *table, size_t row)
+{
+    for (size_t column = 0; column < table->spec->column_count; column++) {
+        if (table->spec->columns[column].flags & GW_SHOW && gw_cell(table, row, column)->type == GW_TYPE_TEXT) {
+            return gw_cell(table, row, column)->text;
+        }
+    }
+    return "";
+}
+
+const char *gw_card_heading(struct gw_pool *pool, const struct gw_table *table, size_t row)
+{
+    struct gw_buffer words = {.pool = pool};
+    struct gw_buffer numbers = {.pool = pool};
+
+    for (size_t index = 0; index < table->spec->column_count; index++) {
+        const struct gw_column *column = &table->spec->columns[index];
+        const struct gw_value *value = gw_cell(table, row, index);
+
+        if (column->flags & GW_SHOW && value->type == GW_TYPE_TEXT) {
+            gw_putf(&words, "%s%s", words.length ? ": " : "", value->text);
+        } else if (column->flags & GW_SHOW && value->type != GW_TYPE_NULL) {
+            gw_putf(&numbers, "%s%s%s%s", numbers.length ? ", " : "", column->title ? column->title : "",
+                    column->title ? " " : "", gw_cell_text(pool, column, value));
+        }
+    }
+    return numbers.length ? gw_format(pool, "%s (%s)", gw_buffer_text(&words), gw_buffer_text(&numbers))
+                          : gw_buffer_text(&words);
+}
+
+const char *gw_cards_left_out(struct gw_pool *pool, const struct gw_table *table, size_t first_row)
+{
+    struct gw_buffer names = {.pool = pool};
+
+    for (size_t row = first_row; row < table->row_count; row++) {
+        gw_putf(&names, "%s%s", names.length ? ", " : "also: ", gw_paragraph_of(table, row));
+    }
+    return gw_buffer_text(&names);
+}

@@ -1,0 +1,93 @@
+// One page that works offline: the style, the script, and the tables with their descriptions as JSON. The script
+// (web/) draws everything, and only ever sets text, so no name from a trace is parsed as HTML.
+#include "base/embed.h"
+#include "render/cells.h"
+
+GW_EMBED(gw_page_style, "web/page.css");
+GW_EMBED(gw_page_core, "web/core.js");
+GW_EMBED(gw_page_tables, "web/tables.js");
+GW_EMBED(gw_page_charts, "web/charts.js");
+GW_EMBED(gw_page_timeline, "web/timeline.js");
+GW_EMBED(gw_page_main, "web/main.js");
+
+#define MAX_ROWS 1000 // of a table that people read
+#define MAX_TEXT_WIDTH 400
+
+static void put_optional_string(struct gw_buffer *out, const char *key, const char *text)
+{
+    gw_putf(out, "\"%s\":", key);
+    gw_put_json_value(out, &(struct gw_value){text ? GW_TYPE_TEXT : GW_TYPE_NULL, .text = text});
+    gw_put_char(out, ',');
+}
+
+static void put_columns(struct gw_buffer *out, struct gw_pool *pool, const struct gw_table *table)
+{
+    gw_put(out, "\"columns\":[");
+    for (size_t index = 0; index < table->spec->column_count; index++) {
+        const struct gw_column *column = &table->spec->columns[index];
+
+        gw_put(out, index ? ",{" : "{");
+        put_optional_string(out, "name", column->name);
+        put_optional_string(out, "title", gw_title_of(pool, column));
+        gw_putf(out, "\"shown\":%d,\"id\":%d,\"bar\":%d,\"signed\":%d,\"below\":%d}", gw_is_worth_showing(table, index),
+                !!(column->flags & GW_ID), !!(column->flags & GW_BAR), !!(column->flags & GW_SIGNED),
+                !!(column->flags & GW_BELOW));
+    }
+    gw_put(out, "],");
+}
+
+static void put_table(const struct gw_rendering *rendering, const struct gw_table *table)
+{
+    static const char *const layouts[] = {"grid", "grid", "prose", "verdict", "cards", "unseen"};
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(rendering->out->pool);
+    struct gw_buffer *out = rendering->out;
+    bool unseen = table->spec->layout == GW_UNSEEN;
+    size_t rows = unseen ? table->row_count : gw_rows_shown(rendering, table, MAX_ROWS);
+
+    gw_put_char(out, '{');
+    put_optional_string(out, "name", table->spec->name);
+    put_optional_string(out, "title", table->spec->title);
+    put_optional_string(out, "report", table->report);
+    put_optional_string(out, "layout", layouts[table->spec->layout]);
+    put_columns(out, scratch, table);
+    gw_putf(out, "\"input\":%lld,\"total\":%zu,\"rows\":[", (long long)table->input, table->row_count);
+    for (size_t row = 0; row < rows; row++) {
+        for (size_t column = 0; column < table->spec->column_count; column++) {
+            struct gw_value value = *gw_cell(table, row, column);
+
+            if (value.type == GW_TYPE_TEXT && table->spec->layout == GW_GRID) {
+                value.text = gw_fit(scratch, value.text, MAX_TEXT_WIDTH, false);
+            }
+            gw_put(out, column ? "," : row ? ",[" : "[");
+            gw_put_json_value(out, &value);
+        }
+        gw_put_char(out, ']');
+    }
+    gw_put(out, "]}");
+}
+
+void gw_render_html(const struct gw_rendering *rendering)
+{
+    struct gw_buffer *out = rendering->out;
+    size_t written = 0;
+
+    gw_putf(out,
+            "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+            "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; "
+            "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"
+            "<link rel=\"icon\" href=\"data:,\">\n<title>gpuwhy</title>\n<style>\n%s</style>\n</head>\n<body>\n"
+            "<noscript>This report needs JavaScript.</noscript>\n<script id=\"data\" type=\"application/json\">{\n",
+            gw_page_style);
+    gw_put_json_context(out, rendering->result);
+    put_optional_string(out, "headline", rendering->result->headline);
+    gw_put(out, "\"tables\":[");
+    GW_EACH (table, rendering->result->tables) {
+        if ((*table)->row_count > 0 && (!rendering->table || gw_shows_table(rendering, *table))) {
+            gw_put(out, written++ ? ",\n" : "\n");
+            put_table(rendering, *table);
+        }
+    }
+    gw_putf(out, "]}</script>\n<script>\n\"use strict\";\n%s%s%s%s%s</script>\n</body>\n</html>\n", gw_page_core,
+            gw_page_tables, gw_page_charts, gw_page_timeline, gw_page_main);
+}

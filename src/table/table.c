@@ -1,0 +1,127 @@
+#include "table/table.h"
+
+#include <math.h>
+
+#include "base/sort.h"
+
+struct gw_value gw_value_in(const void *row, const struct gw_column *column)
+{
+    const void *member = (const char *)row + column->offset;
+    struct gw_value value = {.type = column->type};
+    bool is_null;
+
+    switch (column->type) {
+    case GW_TYPE_INTEGER:
+        value.integer = *(const int64_t *)member;
+        is_null = value.integer == GW_NULL;
+        break;
+    case GW_TYPE_REAL:
+        value.real = *(const double *)member;
+        is_null = !isfinite(value.real);
+        break;
+    case GW_TYPE_TEXT:
+        value.text = *(const char *const *)member;
+        is_null = !value.text;
+        break;
+    default:
+        value.integer = *(const gw_flag *)member;
+        is_null = value.integer == GW_UNKNOWN;
+    }
+    return is_null ? (struct gw_value){GW_TYPE_NULL} : value;
+}
+
+static void store(void *row, const struct gw_column *column, const struct gw_value *value)
+{
+    void *member = (char *)row + column->offset;
+    bool present = value->type == column->type;
+
+    switch (column->type) {
+    case GW_TYPE_INTEGER:
+        *(int64_t *)member = present ? value->integer : GW_NULL;
+        break;
+    case GW_TYPE_REAL:
+        *(double *)member = present ? value->real : nan("");
+        break;
+    case GW_TYPE_TEXT:
+        *(const char **)member = present ? value->text : NULL;
+        break;
+    default:
+        *(gw_flag *)member = present ? value->integer != 0 : GW_UNKNOWN;
+    }
+}
+
+void *gw_table_rows(struct gw_pool *pool, const struct gw_table *table)
+{
+    const struct gw_table_spec *spec = table->spec;
+    char *rows = gw_allocate(pool, table->row_count, spec->row_bytes);
+
+    for (size_t row = 0; row < table->row_count; row++) {
+        for (size_t column = 0; column < spec->column_count; column++) {
+            store(rows + row * spec->row_bytes, &spec->columns[column], gw_cell(table, row, column));
+        }
+    }
+    return rows;
+}
+
+double gw_value_number(const struct gw_value *value)
+{
+    return value->type == GW_TYPE_REAL      ? value->real
+           : value->type == GW_TYPE_INTEGER ? (double)value->integer
+                                            : nan("");
+}
+
+struct sorting {
+    size_t column;
+    bool rising;
+};
+
+static int by_column(const void *a, const void *b, void *context)
+{
+    const struct sorting *sorting = context;
+    const struct gw_value *first = (const struct gw_value *)a + sorting->column;
+    const struct gw_value *second = (const struct gw_value *)b + sorting->column;
+
+    if (first->type != second->type || first->type == GW_TYPE_NULL) {
+        return gw_compare(second->type, first->type);
+    }
+    if (first->type == GW_TYPE_TEXT) {
+        return strcmp(first->text, second->text);
+    }
+    int order = first->type == GW_TYPE_REAL ? (first->real > second->real) - (first->real < second->real)
+                                            : gw_compare(first->integer, second->integer);
+
+    return sorting->rising ? order : -order;
+}
+
+void gw_table_sort(struct gw_pool *pool, struct gw_table *table, size_t column)
+{
+    const struct gw_column *spec = &table->spec->columns[column];
+    struct sorting sorting = {column, spec->flags & GW_ID || gw_equal(spec->name, "start_ns")};
+
+    gw_sort(pool, table->values, table->row_count, table->spec->column_count * sizeof *table->values, by_column,
+            &sorting);
+}
+
+void gw_table_keep_matching(struct gw_table *table, const struct gw_regex *regex)
+{
+    size_t width = table->spec->column_count;
+    size_t kept = 0;
+
+    for (size_t row = 0; regex && row < table->row_count; row++) {
+        bool filtered = false;
+        bool matches = false;
+
+        for (size_t column = 0; column < width && !matches; column++) {
+            const struct gw_value *value = gw_cell(table, row, column);
+
+            if (table->spec->columns[column].flags & GW_MATCH) {
+                filtered = true;
+                matches = value->type == GW_TYPE_TEXT && gw_regex_matches(regex, value->text);
+            }
+        }
+        if (matches || !filtered) {
+            memmove(table->values + kept++ * width, table->values + row * width, width * sizeof *table->values);
+        }
+    }
+    table->row_count = regex ? kept : table->row_count;
+}
