@@ -1,5 +1,8 @@
 #include "import/import.h"
 
+#include "base/fail.h"
+#include "io/files.h"
+
 static const struct gw_importer *const importers[] = {
     &gw_nsight_sqlite_importer, &gw_nsight_report_importer, &gw_rocpd_importer,  &gw_rpd_importer,
     &gw_rocprof_json_importer,  &gw_rocprof_csv_importer,   &gw_kineto_importer,
@@ -43,4 +46,48 @@ struct gw_trace *gw_import(struct gw_pool *pool, struct gw_input *input)
     gw_add_fact(trace, "compression", gw_source_compression(input->source));
     gw_trace_finish(trace, origin_ns, input->options.threads);
     return trace;
+}
+
+struct glance {
+    struct gw_pool *pool;
+    const char *path;
+    bool may_be_trace;
+};
+
+static void take_glance(void *context)
+{
+    struct glance *glance = context;
+    struct gw_input input = {.pool = glance->pool,
+                             .source = gw_source_open(glance->pool, glance->path, (struct gw_progress){0})};
+    const char *name = gw_base_name(glance->path);
+
+    input.head = gw_source_head(input.source);
+    const struct gw_importer *importer = gw_importer_for(&input);
+    struct gw_slice text = gw_trim(input.head);
+
+    if (importer == &gw_kineto_importer) { // any JSON passes its probe; a small whole file must show more
+        glance->may_be_trace = input.head.length >= GW_HEAD_BYTES || !strchr("}]", text.bytes[text.length - 1]) ||
+                               gw_contains_any(input.head.bytes, "\"traceEvents\"|\"ph\"");
+    } else {
+        glance->may_be_trace =
+            importer || gw_is_database(input.head) ||
+            gw_contains_any(name, ".json|.nsys-rep|.qdrep|.sqlite|.db|.rpd|.digest|kernel_trace.csv");
+    }
+}
+
+bool gw_may_be_trace(struct gw_pool *pool, const char *path)
+{
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(pool);
+    struct glance glance = {scratch, path, true};
+    struct gw_error error;
+
+    if (gw_ends_with(path, ".sqlite") &&
+        gw_exists(gw_format(scratch, "%.*snsys-rep", (int)(strlen(path) - strlen("sqlite")), path))) {
+        return false; // an export of the report beside it
+    }
+    if (gw_ends_with(path, "-wal") || gw_ends_with(path, "-shm") || gw_ends_with(path, "-journal")) {
+        return false;
+    }
+    gw_try(take_glance, &glance, &error);
+    return glance.may_be_trace;
 }

@@ -42,6 +42,9 @@ struct gw_trace *gw_import(struct gw_pool *pool, struct gw_input *input);
 // Says what a file that no importer knows is, and what to do.
 _Noreturn void gw_refuse_foreign(const struct gw_input *input);
 
+// A quick look, for the files of a folder. A file that may be a damaged trace passes, so that its error is shown.
+bool gw_may_be_trace(struct gw_pool *pool, const char *path);
+
 // One recording may be several files. This gives the path of the one that stands for them all.
 const char *gw_main_file_of(struct gw_pool *pool, const char *path);
 // Appends all of the files that are read along with this one.

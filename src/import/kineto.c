@@ -326,7 +326,7 @@ static void commit_chunk(void *context, unsigned index)
 static int64_t read_kineto(struct gw_input *input, struct gw_trace *trace)
 {
     struct reader *reader = GW_NEW(input->pool, struct reader);
-    bool small = input->head.length < 64 * GW_KIB && !input->options.chunk_bytes;
+    bool small = input->head.length < GW_HEAD_BYTES && !input->options.chunk_bytes;
 
     reader->import = (struct kineto_import){input->pool, trace, .rank = GW_NULL, .base_time_ns = GW_NULL};
     reader->input = input;

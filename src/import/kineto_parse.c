@@ -308,6 +308,7 @@ static uint32_t work_id(struct kineto_parser *parser, const struct raw_event *ra
     struct gw_work work = gw_unknown_work;
 
     work.stream = kind == KINETO_CALL ? GW_NULL : gw_or(number(raw, STREAM), raw->tid);
+    work.stream = work.stream < 0 ? GW_NULL : work.stream;
     work.registers = amount(raw, REGISTERS);
     work.shared_bytes = amount(raw, SHARED_MEMORY);
     work.bytes = gw_or(amount(raw, COPY_BYTES), amount(raw, COPY_SIZE));
@@ -418,7 +419,8 @@ static void describe(struct kineto_parser *parser, const struct raw_event *raw, 
         return;
     }
     event->row = thread_id(parser, raw);
-    if (event->kind == KINETO_CALL && begins(raw->name.raw, "hip")) {
+    if (event->kind == KINETO_CALL &&
+        (has(raw, GRID) || has(raw, COPY_KIND) || has(raw, COPY_BYTES) || has(raw, COPY_SIZE))) {
         event->detail = work_id(parser, raw, event->kind);
     } else if (event->kind == KINETO_OPERATOR) {
         event->link = number(raw, SEQUENCE);

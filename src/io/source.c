@@ -10,7 +10,6 @@
 #include "io/codec.h"
 #include "io/files.h"
 
-#define HEAD_BYTES (64 * GW_KIB)
 #define PACKED_BYTES (256 * GW_KIB)
 #define TEMPORARY_SPACE_PERCENT 90 // of what is free
 
@@ -101,15 +100,15 @@ struct gw_source *gw_source_open(struct gw_pool *pool, const char *path, struct 
 
     *source = (struct gw_source){.pool = pool, .path = path, .progress = progress, .copy = -1};
     open_descriptor(source);
-    source->head = gw_allocate(pool, HEAD_BYTES + 1, 1);
-    source->head_bytes = read_raw(source, source->head, HEAD_BYTES);
+    source->head = gw_allocate(pool, GW_HEAD_BYTES + 1, 1);
+    source->head_bytes = read_raw(source, source->head, GW_HEAD_BYTES);
     source->codec = gw_codec_of(gw_source_head(source));
     if (source->codec) {
         source->codec_state = source->codec->start(pool);
         source->packed = gw_allocate(pool, PACKED_BYTES, 1);
         source->flow.input = memcpy(source->packed, source->head, source->head_bytes);
         source->flow.input_bytes = source->head_bytes;
-        source->head_bytes = read_unpacked(source, source->head, HEAD_BYTES);
+        source->head_bytes = read_unpacked(source, source->head, GW_HEAD_BYTES);
         source->head[source->head_bytes] = '\0';
     }
     return source;

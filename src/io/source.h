@@ -16,7 +16,9 @@ struct gw_source *gw_source_open(struct gw_pool *pool, const char *path, struct 
 const char *gw_source_path(const struct gw_source *source);
 const char *gw_source_compression(const struct gw_source *source); // NULL for none
 
-// The first 64 KiB or so, followed by a NUL. They are still to be read.
+#define GW_HEAD_BYTES (64 * GW_KIB)
+
+// The first GW_HEAD_BYTES, followed by a NUL. They are still to be read.
 struct gw_slice gw_source_head(const struct gw_source *source);
 
 // Returns fewer bytes than wanted only at the end.

@@ -11,6 +11,8 @@ static const char *in_ascii(uint32_t code_point)
         return "-";
     case 0xD7:
         return "x";
+    case 0x2192:
+        return "->";
     case 0x2026:
         return "...";
     default:

@@ -1,5 +1,6 @@
 // A CSV file holds one table: a report's main one, or the one that was asked for. Several reports give several,
 // each after an empty line and a "# name" line.
+#include "base/map.h"
 #include "render/cells.h"
 
 static void put_text(struct gw_buffer *out, const char *text)

@@ -87,6 +87,9 @@ void gw_note(struct gw_result *result, const char *format, ...)
 void gw_warn(struct gw_result *result, struct gw_warning warning)
 {
     warning.code = gw_result_text(result, warning.code);
+    if (warning.input >= 0 && (size_t)warning.input < result->inputs.count) {
+        warning.message = gw_format(result->pool, "%s: %s", result->inputs.items[warning.input].path, warning.message);
+    }
     warning.message = gw_result_text(result, warning.message);
     *GW_APPEND(result->pool, result->warnings) = warning;
     result->flags |= warning.lost_data ? GW_RESULT_LOST_DATA : 0;

@@ -47,6 +47,7 @@ struct gw_table *gw_copy_table(struct gw_result *result, const struct gw_table *
 void gw_note(struct gw_result *result, const char *format, ...) GW_PRINTF(2);
 extern const struct gw_table_spec gw_notes_table;
 
+// If the result lists the warning's input, the message gets that path in front.
 void gw_warn(struct gw_result *result, struct gw_warning warning);
 
 // The first table with this description, or NULL.

@@ -102,3 +102,8 @@ void gw_table_keep_matching(struct gw_table *table, const struct gw_regex *regex
 
 // A number, as a double; NaN for anything else.
 double gw_value_number(const struct gw_value *value);
+
+static inline const char *gw_sql_type_name(enum gw_type type)
+{
+    return type == GW_TYPE_TEXT ? "TEXT" : type == GW_TYPE_REAL ? "REAL" : "INTEGER";
+}

@@ -1,0 +1,182 @@
+#include "options.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "gpuwhy.h"
+
+const struct command_text commands[COMMAND_COUNT] = {
+    [REPORT] = {NULL, "[REPORT[,REPORT...]] TRACE...", "the summary, the named reports, or \"all\""},
+    [DIFF] = {"diff", "diff BEFORE AFTER", "what changed between two runs, and a gate for CI"},
+    [RANKS] = {"ranks", "ranks TRACE...", "which rank the others wait for, and why"},
+    [DIGEST] = {"digest", "digest TRACE... -o DIR", "reduce each trace to a small file"},
+    [SQL] = {"sql", "sql TRACE... [QUERY]", "ask in SQL; with no QUERY, read them from standard input"},
+    [EXPORT] = {"export", "export TRACE... -o FILE", "write .json or .json.gz for Perfetto, .sqlite, or .folded"},
+};
+
+#define ONLY(command) (1U << (command))
+#define ANY (~0U)
+#define SHOWING (~ONLY(EXPORT))
+#define TABLES (ONLY(REPORT) | ONLY(DIFF) | ONLY(RANKS))
+
+const struct option_text options[OPTION_COUNT] = {
+    [FORMAT] = {"format", 0, "FORMAT", "text json csv md html", SHOWING,
+                "text, json, csv, md or html; by default as the name after -o ends"},
+    [OUTPUT] = {"output", 'o', "FILE", NULL, ANY, "write here, whole or not at all; may be repeated"},
+    [TABLE] = {"table", 0, "NAME", NULL, TABLES, "show this table alone"},
+    [TOP] = {"top", 0, "N", NULL, SHOWING, "rows of each table; 0 for all"},
+    [SORT] = {"sort", 0, "COLUMN", NULL, TABLES, "order rows by a column, the largest first"},
+    [MATCH] = {"match", 0, "REGEX", NULL, TABLES, "keep rows by name"},
+    [BY] = {"by", 0, "WHAT", "family op shape site frame range kernel", ONLY(REPORT) | ONLY(DIFF),
+            "group rows; diff takes kernel, op or range"},
+    [MIN] = {"min", 0, "TIME", NULL, ONLY(REPORT), "gaps: leave out shorter ones"},
+    [DEVICE] = {"device", 0, "N", NULL, ANY, "only this GPU"},
+    [STEPS] = {"steps", 0, "A[-B]", NULL, ANY, "only these steps, counted from 1"},
+    [WITHIN] = {"within", 0, "RANGE", NULL, ANY, "only what a range launched, by its name or a regex"},
+    [FROM] = {"from", 0, "TIME", NULL, ANY, "only from this time on, such as 300us or 1.5s"},
+    [TO] = {"to", 0, "TIME", NULL, ANY, "only up to this time"},
+    [STEP] = {"step", 0, "REGEX", NULL, ANY, "the ranges that mark steps"},
+    [RULES] = {"rules", 0, "FILE", NULL, ANY, "your own kernel categories"},
+    [MERGE] = {"merge", 0, NULL, NULL, ~(ONLY(DIGEST) | ONLY(RANKS)), "report several inputs as one"},
+    [FAIL_OVER] = {"fail-over", 0, "PERCENT", NULL, ONLY(DIFF), "diff: exit 1 on a regression past this, such as 5%"},
+    [GATE] = {"gate", 0, "WHAT", "wall kernels", ONLY(DIFF),
+              "diff: judge wall time (the default) or the time of kernels"},
+    [SHARD] = {"shard", 0, "I/N", NULL, ONLY(DIGEST),
+               "digest: take share I of N, from 0; srun and mpirun set it themselves"},
+    [NODE_LOCAL] = {"node-local", 0, NULL, NULL, ONLY(DIGEST),
+                    "digest: each node has a folder of its own, which its tasks share"},
+    [SCHEMA] = {"schema", 0, NULL, NULL, ONLY(SQL), "sql: list the tables and their columns"},
+    [THREADS] = {"threads", 0, "N", NULL, ANY, "by default, all usable cores"},
+    [MAX_MEMORY] = {"max-memory", 0, "SIZE", NULL, ANY,
+                    "such as 4G; by default what the machine or its cgroup has free"},
+    [STRICT] = {"strict", 0, NULL, NULL, ANY, "exit 3 on any warning of lost data"},
+    [USE_NSYS] = {"use-nsys", 0, NULL, NULL, ANY, "read .nsys-rep files through your own nsys export"},
+    [ASCII] = {"ascii", 0, NULL, NULL, ANY, "plain ASCII text, as in a locale that is not UTF-8"},
+    [HELP] = {"help", 'h', NULL, NULL, ANY, "show this help"},
+    [VERSION] = {"version", 'V', NULL, NULL, ANY, "show the version"},
+    [GENERATE] = {"generate", 0, "WHAT", "man bash zsh fish", ANY,
+                  "print the manual page (man), or completions for bash, zsh or fish"},
+};
+
+void complain(const char *format, ...)
+{
+    char text[4096];
+    va_list values;
+
+    va_start(values, format);
+    vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    for (unsigned char *at = (unsigned char *)text; *at; at++) {
+        bool is_c1_control = at[0] == 0xC2 && at[1] >= 0x80 && at[1] <= 0x9F;
+
+        if (is_c1_control) {
+            *at++ = '?';
+        }
+        *at = is_c1_control || *at < ' ' || *at == 0x7F ? '?' : *at;
+    }
+    fprintf(stderr, "gpuwhy: %s\n", text);
+}
+
+// OPTION_COUNT if there is none. *attached is the value in "--top=5" or "-oFILE".
+static enum option find_option(const char *word, const char **attached)
+{
+    size_t length = strcspn(word, "=");
+
+    for (enum option option = 0; option < OPTION_COUNT; option++) {
+        const struct option_text *text = &options[option];
+
+        if (word[1] == '-' && length == strlen(text->name) + 2 && strncmp(word + 2, text->name, length - 2) == 0) {
+            *attached = word[length] ? word + length + 1 : NULL;
+            return option;
+        }
+        if (word[1] == text->letter) {
+            *attached = word[2] ? word + 2 : NULL;
+            return option;
+        }
+    }
+    return OPTION_COUNT;
+}
+
+static bool take_option(char ***cursor, struct arguments *arguments)
+{
+    const char *word = **cursor;
+    const char *value = NULL;
+    enum option option = find_option(word, &value);
+
+    if (option == OPTION_COUNT) {
+        complain("there is no option %s; `gpuwhy --help` lists them", word);
+        return false;
+    }
+    if (options[option].value && !value && (*cursor)[1]) {
+        value = *++*cursor;
+    }
+    if (!options[option].value != !value) {
+        complain(value ? "--%s takes no value%s" : "--%s needs a value: %s", options[option].name,
+                 value ? "" : options[option].value);
+        return false;
+    }
+    arguments->values[option] = value ? value : "";
+    if (option == OUTPUT) {
+        arguments->outputs[arguments->output_count++] = value;
+    }
+    return true;
+}
+
+static bool names_report(const char *word)
+{
+    size_t length = strcspn(word, ",");
+    bool found = length == 3 && strncmp(word, "all", 3) == 0;
+
+    for (size_t i = 0; gw_report_name(i); i++) {
+        found |= strlen(gw_report_name(i)) == length && strncmp(word, gw_report_name(i), length) == 0;
+    }
+    return found;
+}
+
+// A first word that is neither a command nor a file, and has a file after it, is a misspelt report.
+static void take_command(struct arguments *arguments)
+{
+    const char *first = arguments->word_count ? arguments->words[0] : "";
+    bool is_file = access(first, F_OK) == 0 || strcmp(first, "-") == 0;
+
+    if (is_file && arguments->word_count == 1 && !arguments->values[SCHEMA]) {
+        return;
+    }
+    for (enum command command = DIFF; command < COMMAND_COUNT; command++) {
+        arguments->command = strcmp(first, commands[command].name) == 0 ? command : arguments->command;
+    }
+    if (arguments->command == REPORT &&
+        (names_report(first) || (!is_file && arguments->word_count > 1 && !strpbrk(first, "./")))) {
+        arguments->reports = first;
+    }
+    if (arguments->command != REPORT || arguments->reports) {
+        arguments->words++;
+        arguments->word_count--;
+    }
+}
+
+bool parse_arguments(int count, char **given, struct arguments *arguments)
+{
+    bool options_ended = false;
+
+    for (char **cursor = given + 1; cursor < given + count; cursor++) {
+        if (!options_ended && strcmp(*cursor, "--") == 0) {
+            options_ended = true;
+        } else if (options_ended || (*cursor)[0] != '-' || !(*cursor)[1]) {
+            arguments->words[arguments->word_count++] = *cursor;
+        } else if (!take_option(&cursor, arguments)) {
+            return false;
+        }
+    }
+    take_command(arguments);
+    for (enum option option = 0; option < OPTION_COUNT; option++) {
+        if (arguments->values[option] && !(options[option].commands & ONLY(arguments->command))) {
+            complain("--%s has no use with %s", options[option].name,
+                     arguments->command == REPORT ? "a report" : commands[arguments->command].name);
+            return false;
+        }
+    }
+    return true;
+}

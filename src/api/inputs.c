@@ -1,0 +1,279 @@
+// Reading a session's inputs. One that fails becomes a warning, and costs the others nothing.
+#include "analysis/summary.h"
+#include "api/session.h"
+#include "base/parallel.h"
+#include "io/files.h"
+
+struct reading {
+    const struct gw_task *task;
+    unsigned threads; // for this input alone
+    size_t index;
+    struct gw_result *part;
+    struct gw_result_input description;
+    struct gw_pool *parent, *pool; // the second holds the input while it is in memory
+    bool failed;
+    struct gw_error error;
+};
+
+static struct gw_import_options import_options(const struct reading *reading, bool kept)
+{
+    const struct gw_session *session = reading->task->session;
+    bool narrows = gw_narrows_by_host(&session->narrowing) || session->narrowing.device != GW_NULL;
+
+    return (struct gw_import_options){
+        .threads = reading->threads,
+        .needs = kept ? GW_NEED_ALL : reading->task->needs | (narrows ? GW_NEED_HOST : 0),
+        .use_nsys = session->flags & GW_OPEN_USE_NSYS,
+        .progress = session->progress,
+    };
+}
+
+struct file_reading {
+    struct gw_pool *pool;
+    const char *path;
+    struct gw_import_options options;
+    struct gw_trace *trace;
+    struct gw_digest *digest;
+};
+
+static void read_file(void *context)
+{
+    struct file_reading *file = context;
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(file->pool);
+
+    if (gw_is_folder(file->path) && !gw_equal(file->path, "-")) {
+        gw_fail(GW_ERROR_INPUT, "is a folder with no trace in it");
+    }
+    struct gw_input *input = gw_input_open(scratch, file->path, file->options);
+
+    if (gw_is_digest(input->database)) {
+        file->digest = gw_read_digest(file->pool, input->database);
+    } else {
+        file->trace = gw_import(file->pool, input);
+    }
+}
+
+static struct gw_trace *read_merged(const struct gw_session *session, struct gw_loaded *loaded,
+                                    struct gw_import_options options)
+{
+    struct gw_trace *whole = NULL;
+
+    GW_EACH (path, session->merged) {
+        GW_SCRATCH struct gw_pool *scratch = gw_pool_new(loaded->pool);
+        struct file_reading file = {scratch, *path, .options = options};
+        struct gw_error error = {GW_ERROR_INPUT, "is a digest, which has no events to merge"};
+
+        if (gw_try(read_file, &file, &error) && file.trace) {
+            whole = whole ? whole : gw_trace_new(loaded->pool, file.trace->format);
+            gw_trace_absorb(whole, file.trace);
+        } else if (error.status == GW_ERROR_MEMORY) {
+            gw_rethrow(&error);
+        } else {
+            *GW_APPEND(loaded->pool, loaded->failures) = gw_format(loaded->pool, "%s: %s", *path, error.message);
+        }
+    }
+    if (!whole) {
+        gw_fail(GW_ERROR_INPUT, "none could be read; %s", loaded->failures.items[0]);
+    }
+    gw_trace_finish(whole, GW_NULL, options.threads);
+    return whole;
+}
+
+static struct gw_loaded *load(const struct reading *reading, bool kept)
+{
+    const struct gw_session *session = reading->task->session;
+    struct gw_loaded *loaded = GW_NEW(reading->pool, struct gw_loaded);
+    struct file_reading file = {reading->pool, session->inputs.items[reading->index].path,
+                                .options = import_options(reading, kept)};
+    struct gw_view_options view_options = session->view_options;
+
+    loaded->pool = reading->pool;
+    if (session->merged.count > 0) {
+        file.trace = read_merged(session, loaded, file.options);
+    } else {
+        read_file(&file);
+    }
+    loaded->digest = file.digest;
+    if (file.trace) {
+        view_options.threads = reading->threads;
+        loaded->view = gw_view_new(file.trace, view_options);
+        gw_narrow(loaded->view, &session->narrowing);
+    } else if (gw_narrows_by_host(&session->narrowing) || session->narrowing.device != GW_NULL) {
+        gw_fail(GW_ERROR_USAGE, "is a digest, which cannot be narrowed; give these options when you make it");
+    }
+    return loaded;
+}
+
+static void add_warnings(const struct gw_session *session, const struct gw_loaded *loaded, struct gw_result *part)
+{
+    GW_EACH (failure, loaded->failures) {
+        gw_warn(part, (struct gw_warning){"unreadable-input", *failure, -1, 1, true});
+        part->flags |= GW_RESULT_INPUT_FAILED;
+    }
+    if (loaded->digest) {
+        GW_EACH (warning, loaded->digest->contents->warnings) {
+            gw_warn(part, (struct gw_warning){warning->code, warning->message, part->input, warning->count,
+                                              warning->lost_data});
+        }
+        if (session->has_own_rules) {
+            gw_warn(
+                part,
+                (struct gw_warning){
+                    "digest-options",
+                    "a digest keeps the categories and steps that it was made with, whatever --rules and --step say",
+                    part->input, 1, false});
+        }
+        return;
+    }
+    for (int notice = 0; notice < GW_NOTICE_KINDS; notice++) {
+        const struct gw_notice_text *text = &gw_notice_texts[notice];
+        int64_t count = loaded->view->trace->notices[notice];
+
+        if (count > 0) {
+            const char *message =
+                text->counted ? gw_format(part->pool, "%s %s", gw_counted(count, text->counted).text, text->message)
+                              : text->message;
+
+            gw_warn(part, (struct gw_warning){text->code, message, part->input, count, text->lost_data});
+        }
+    }
+}
+
+static void read_input(void *context)
+{
+    struct reading *reading = context;
+    const struct gw_task *task = reading->task;
+    struct gw_session_input *input = &task->session->inputs.items[reading->index];
+    bool keep = task->keep || task->session->flags & GW_OPEN_KEEP || gw_equal(input->path, "-");
+
+    reading->part = gw_result_new(gw_pool_new(reading->parent));
+    reading->part->input = (int64_t)reading->index;
+    reading->pool = gw_pool_new(task->session->pool);
+    if (task->run_unread && task->run_unread(task, reading->pool, reading->part)) {
+        return;
+    }
+    struct gw_loaded *loaded = input->kept ? input->kept : load(reading, keep);
+
+    if (keep && !input->kept) {
+        input->kept = loaded;
+        reading->pool = NULL;
+    }
+    add_warnings(task->session, loaded, reading->part);
+    if (task->run) {
+        task->run(task, loaded, reading->part);
+    }
+    reading->description.format =
+        gw_result_text(reading->part, loaded->view ? loaded->view->trace->format->name : loaded->digest->format);
+    reading->description.headline = gw_result_text(
+        reading->part, loaded->view ? gw_headline(reading->part->pool, loaded->view) : loaded->digest->headline);
+}
+
+static void try_input(void *context, size_t index)
+{
+    struct reading *reading = (struct reading *)context + index;
+
+    reading->failed = !gw_try(read_input, reading, &reading->error);
+    gw_pool_free(reading->pool);
+    reading->pool = NULL;
+    if (reading->failed && reading->part) {
+        gw_pool_free(reading->part->pool);
+        reading->part = NULL;
+    }
+}
+
+static void warn_of_skipped_files(const struct gw_session *session, struct gw_result *result)
+{
+    if (session->skipped.count > 0) {
+        const char *more =
+            session->skipped.count > 1 ? gw_format(result->pool, " and %zu more", session->skipped.count - 1) : "";
+
+        gw_warn(result, (struct gw_warning){"skipped-files",
+                                            gw_format(result->pool, "passed over as no trace of its own: %s%s",
+                                                      session->skipped.items[0], more),
+                                            -1, (int64_t)session->skipped.count, false});
+    }
+}
+
+// The result may already list another session's inputs, as in a diff.
+static void gather(const struct reading *reading, struct gw_result *result)
+{
+    int64_t input = (int64_t)result->inputs.count;
+    struct gw_result_input description = reading->description;
+
+    description.path = gw_result_text(result, reading->task->session->inputs.items[reading->index].path);
+    *GW_APPEND(result->pool, result->inputs) = description;
+    if (reading->failed) {
+        gw_warn(result, (struct gw_warning){"unreadable-input", reading->error.message, input, 1, true});
+        result->flags |= GW_RESULT_INPUT_FAILED;
+        return;
+    }
+    reading->part->input = input;
+    result->flags |= reading->part->flags;
+    GW_EACH (warning, reading->part->warnings) {
+        gw_warn(result, (struct gw_warning){warning->code, warning->message, warning->input < 0 ? -1 : input,
+                                            warning->count, warning->lost_data});
+    }
+}
+
+gw_parts gw_run_on_inputs(const struct gw_task *task, struct gw_result *result)
+{
+    const struct gw_session *session = task->session;
+    size_t count = session->inputs.count;
+    struct reading *readings = GW_NEW_ARRAY(result->pool, struct reading, count);
+    unsigned at_once = (unsigned)gw_min_size(session->threads, count);
+    size_t failures = 0;
+    gw_parts parts = {0};
+
+    for (size_t i = 0; i < count; i++) {
+        readings[i] = (struct reading){task, session->threads / at_once, i, .parent = result->pool};
+    }
+    gw_parallel_for(at_once, count, try_input, readings);
+    for (size_t i = 0; i < count; i++) {
+        if (readings[i].failed && readings[i].error.status == GW_ERROR_MEMORY && at_once > 1) { // alone, it may fit
+            try_input(readings, i);
+        }
+        failures += readings[i].failed;
+        gather(&readings[i], result);
+        *GW_APPEND(result->pool, parts) = readings[i].part;
+    }
+    if (failures == count && count > 0) {
+        bool names_a_path = readings[0].error.status == GW_ERROR_OUTPUT;
+
+        gw_fail(readings[0].error.status, "%s%s%s%s", names_a_path ? "" : session->inputs.items[0].path,
+                names_a_path ? "" : ": ", readings[0].error.message,
+                count > 1 ? gw_format(result->pool, " (and the other %s failed too)",
+                                      gw_counted((int64_t)count - 1, "input").text)
+                          : "");
+    }
+    gw_release(readings);
+    warn_of_skipped_files(session, result);
+    return parts;
+}
+
+struct gw_view *gw_view_of(const struct gw_loaded *loaded, const char *purpose)
+{
+    if (!loaded->view) {
+        gw_fail(GW_ERROR_INPUT,
+                "is a digest, and %s needs the trace itself; a digest answers summary, findings, devices, categories, "
+                "kernels, diff and ranks",
+                purpose);
+    }
+    return loaded->view;
+}
+
+void gw_answer(const struct gw_report *report, struct gw_loaded *loaded, struct gw_request request)
+{
+    if (loaded->view || !gw_is_digested(report) || (request.by && report->groupings)) {
+        request.view = gw_view_of(loaded, request.by ? "--by" : report->name);
+        gw_run_report(report, request);
+        return;
+    }
+    GW_EACH (table, loaded->digest->contents->tables) {
+        if (gw_equal((*table)->report, report->name) || ((*table)->spec == report->tables[0] && !report->help)) {
+            struct gw_table *copy = gw_copy_table(request.result, *table);
+
+            copy->input = request.result->input;
+            copy->page_only = request.result->page_only;
+        }
+    }
+}

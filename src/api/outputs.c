@@ -1,0 +1,274 @@
+// The calls that work on a trace's events or write files: digest, sql and export.
+#include "io/files.h"
+
+#include <sys/stat.h>
+
+#include "analysis/summary.h"
+#include "api/session.h"
+#include "base/hash.h"
+#include "export/export.h"
+
+// ---- Digests ----
+
+struct digest_row {
+    const char *digest, *state;
+    int64_t size_bytes;
+};
+
+#define ROW struct digest_row
+static const struct gw_column digest_columns[] = {GW_COLUMN(digest, GW_SHOW | GW_LONG), GW_COLUMN(state, GW_SHOW),
+                                                  GW_COLUMN(size_bytes, GW_SHOW | GW_SUM)};
+static const struct gw_table_spec digests_table = GW_TABLE("digests", NULL, GW_GRID, 10, digest_columns);
+
+static const char *digest_path(struct gw_pool *pool, const char *folder, const struct gw_session_input *input)
+{
+    return gw_format(pool, "%s%s%s.digest", folder, gw_ends_with(folder, "/") ? "" : "/", input->name);
+}
+
+// The sizes and dates of its files, and the options. NULL for a stream, which cannot be known again.
+static const char *fingerprint_of(struct gw_pool *pool, const struct gw_session *session, const char *path)
+{
+    uint64_t hash = session->options_hash;
+    gw_texts files = {0};
+    struct stat status;
+
+    *GW_APPEND(pool, files) = path;
+    gw_list_sibling_files(pool, path, &files);
+    GW_EACH (file, files) {
+        if (gw_equal(*file, "-") || stat(*file, &status) != 0 || !S_ISREG(status.st_mode)) {
+            return NULL;
+        }
+        hash = gw_hash_mix(hash, gw_hash_bytes((const char *)(int64_t[]){status.st_size, status.st_mtim.tv_sec,
+                                                                         status.st_mtim.tv_nsec},
+                                               3 * sizeof(int64_t)));
+    }
+    return gw_format(pool, "%016llx", (unsigned long long)hash);
+}
+
+struct digesting {
+    const char *folder;
+    const char **fingerprints; // from before each input was read, so that one that is still growing stays stale
+};
+
+static void list_digest(struct gw_result *part, const char *path, const char *state)
+{
+    struct stat status;
+
+    gw_add_rows(part, &digests_table,
+                &(struct digest_row){path, state, stat(path, &status) == 0 ? status.st_size : GW_NULL}, 1);
+}
+
+struct old_digest {
+    struct gw_pool *pool;
+    const char *path, *fingerprint;
+};
+
+static void read_old_digest(void *context)
+{
+    struct old_digest *old = context;
+    struct gw_input *input = gw_input_open(old->pool, old->path, (struct gw_import_options){.threads = 1});
+
+    old->fingerprint = gw_is_digest(input->database) ? gw_read_digest(old->pool, input->database)->fingerprint : NULL;
+}
+
+static bool keep_current_digest(const struct gw_task *task, struct gw_pool *pool, struct gw_result *part)
+{
+    const struct digesting *digesting = task->context;
+    const struct gw_session_input *input = &task->session->inputs.items[part->input];
+    const char *fingerprint = gw_result_text(part, fingerprint_of(pool, task->session, input->path));
+    struct old_digest old = {pool, .path = digest_path(pool, digesting->folder, input)};
+    struct gw_error error;
+
+    digesting->fingerprints[part->input] = fingerprint;
+    if (!fingerprint || !gw_try(read_old_digest, &old, &error) || !gw_equal(old.fingerprint, fingerprint)) {
+        return false;
+    }
+    list_digest(part, old.path, "up to date");
+    return true;
+}
+
+static void write_digest(const struct gw_task *task, struct gw_loaded *loaded, struct gw_result *part)
+{
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(loaded->pool);
+    const struct digesting *digesting = task->context;
+    struct gw_view *view = gw_view_of(loaded, "making a digest");
+    struct gw_digest digest = {view->trace->format->name, NULL, digesting->fingerprints[part->input],
+                               gw_result_new(scratch)};
+    const char *path = digest_path(scratch, digesting->folder, &task->session->inputs.items[part->input]);
+
+    for (size_t i = 0; gw_digested_report(i); i++) {
+        gw_run_report(gw_digested_report(i), (struct gw_request){.view = view, .result = digest.contents});
+    }
+    digest.contents->warnings = part->warnings;
+    digest.headline = gw_headline(scratch, view);
+    gw_refuse_input_as_output(task->session, path);
+    gw_make_folder(scratch, gw_folder_of(scratch, path));
+    gw_write_digest(scratch, &digest, path);
+    list_digest(part, path, "written");
+}
+
+static void parse_shard(const char *text, int64_t *index, int64_t *count)
+{
+    const char *slash = strchr(text, '/');
+
+    *index = slash ? gw_parse_integer((struct gw_slice){text, (size_t)(slash - text)}) : GW_NULL;
+    *count = slash ? gw_parse_integer(gw_slice_of(slash + 1)) : GW_NULL;
+    if (*index < 0 || *index >= *count) {
+        gw_fail(GW_ERROR_USAGE, "--shard %s: give I/N, with I from 0 to N - 1", text);
+    }
+}
+
+// Every task must count the same inputs, so digests that another has already written among them are no inputs.
+static struct gw_session shard_of(const struct gw_call *call)
+{
+    struct gw_session shard = *call->session;
+    struct gw_intern names = {0};
+    int64_t index = 0;
+    int64_t count = 1;
+
+    if (call->query.shard) {
+        parse_shard(call->query.shard, &index, &count);
+    }
+    memset(&shard.inputs, 0, sizeof shard.inputs);
+    GW_EACH (input, call->session->inputs) {
+        int64_t place = (int64_t)names.entries.count;
+
+        if (call->session->from_folder && gw_ends_with(input->path, ".digest")) {
+            continue;
+        }
+        if (gw_intern_text(call->pool, &names, input->name) < place) {
+            gw_fail(GW_ERROR_USAGE,
+                    "two inputs are named %s, and so would their digests be; give the folder above them both",
+                    input->name);
+        }
+        if (place % count == index) {
+            *GW_APPEND(call->pool, shard.inputs) = *input;
+        }
+    }
+    shard.flags &= ~(unsigned)GW_OPEN_KEEP;
+    return shard;
+}
+
+static void answer_digest(struct gw_call *call)
+{
+    struct gw_session shard = shard_of(call);
+    struct digesting digesting = {call->text, GW_NEW_ARRAY(call->pool, const char *, shard.inputs.count)};
+    struct gw_task task = {write_digest, keep_current_digest, &shard, &digesting, .needs = GW_NEED_HOST};
+    GW_VECTOR(struct digest_row) rows = {0};
+
+    gw_make_folder(call->pool, call->text);
+    gw_parts parts = shard.inputs.count ? gw_run_on_inputs(&task, call->result) : (gw_parts){0};
+
+    GW_EACH (part, parts) {
+        if (*part) {
+            *GW_APPEND(call->pool, rows) = *(struct digest_row *)gw_table_rows(call->pool, (*part)->tables.items[0]);
+        }
+    }
+    GW_ADD_TABLE(call->result, &digests_table, rows)->is_main = true;
+}
+
+struct gw_error *gw_digest(struct gw_session *session, const char *folder, const struct gw_query *query,
+                           struct gw_result **result)
+{
+    return gw_make_call((struct gw_call){session, .text = folder, .answer = answer_digest}, query, result);
+}
+
+// ---- SQL ----
+
+static void require_trace(const struct gw_task *task, struct gw_loaded *loaded, struct gw_result *part)
+{
+    (void)part;
+    gw_view_of(loaded, task->context);
+}
+
+static gw_views keep_views(const struct gw_call *call, struct gw_pool *pool, const char *purpose)
+{
+    gw_views views = {0};
+
+    gw_run_on_inputs(&(struct gw_task){require_trace, .session = call->session, .context = purpose, .keep = true},
+                     call->result);
+    GW_EACH (input, call->session->inputs) {
+        *GW_APPEND(pool, views) = input->kept ? input->kept->view : NULL;
+    }
+    return views;
+}
+
+static void answer_sql(struct gw_call *call)
+{
+    struct gw_session *session = call->session;
+    gw_views views = keep_views(call, session->sql ? call->pool : session->pool, "SQL");
+
+    session->sql = session->sql ? session->sql : gw_sql_open(gw_pool_new(session->pool), views);
+    gw_sql_query(session->sql, call->result, call->text);
+}
+
+struct gw_error *gw_sql(struct gw_session *session, const char *statement, struct gw_result **result)
+{
+    return gw_make_call((struct gw_call){session, .text = statement, .answer = answer_sql}, NULL, result);
+}
+
+static void answer_schema(struct gw_call *call)
+{
+    gw_sql_describe(call->result);
+}
+
+struct gw_error *gw_sql_schema(struct gw_result **result)
+{
+    return gw_make_call((struct gw_call){.answer = answer_schema}, NULL, result);
+}
+
+size_t gw_sql_statement_length(const char *text)
+{
+    size_t length = 0;
+
+    for (const char *end = text; !length && (end = strchr(end, ';')); end++) {
+        char *statement = sqlite3_mprintf("%.*s", (int)(end + 1 - text), text);
+
+        length = statement && sqlite3_complete(statement) ? (size_t)(end + 1 - text) : 0;
+        sqlite3_free(statement);
+    }
+    return length;
+}
+
+// ---- Export ----
+
+static void export_view(const struct gw_task *task, struct gw_loaded *loaded, struct gw_result *part)
+{
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(part->pool);
+    struct gw_view *view = gw_view_of(loaded, "export");
+    struct gw_output *output = gw_output_open(scratch, task->context);
+
+    if (gw_ends_with(task->context, ".gz")) {
+        gw_output_compress(output);
+    }
+    (gw_ends_with(task->context, ".folded") ? gw_export_folded : gw_export_chrome)(view, output);
+    gw_output_finish(output);
+}
+
+static void answer_export(struct gw_call *call)
+{
+    const char *path = call->text;
+    struct gw_session whole = *call->session;
+
+    gw_refuse_input_as_output(call->session, path);
+    if (gw_ends_with(path, ".sqlite") || gw_ends_with(path, ".db")) {
+        gw_sql_export(call->pool, keep_views(call, call->pool, "export"), path);
+        return;
+    }
+    if (!gw_ends_with(path, ".json") && !gw_ends_with(path, ".json.gz") && !gw_ends_with(path, ".folded")) {
+        gw_fail(GW_ERROR_USAGE, "%s: export writes .json, .json.gz, .sqlite or .folded, by the name's ending", path);
+    }
+    if (whole.inputs.count > 1) { // one file has one timeline
+        whole.inputs.items = memcpy(GW_NEW_ARRAY(call->pool, struct gw_session_input, whole.inputs.count),
+                                    whole.inputs.items, whole.inputs.count * sizeof *whole.inputs.items);
+        whole.flags &= ~(unsigned)GW_OPEN_KEEP;
+        gw_merge_inputs(&whole);
+    }
+    gw_run_on_inputs(&(struct gw_task){export_view, .session = &whole, .context = path, .needs = GW_NEED_ALL},
+                     call->result);
+}
+
+struct gw_error *gw_export(struct gw_session *session, const char *path, struct gw_result **result)
+{
+    return gw_make_call((struct gw_call){session, .text = path, .answer = answer_export}, NULL, result);
+}

@@ -1,0 +1,323 @@
+// The calls that ask something of a session: reports, diff and ranks.
+#include <math.h>
+
+#include "analysis/diff.h"
+#include "analysis/ranks.h"
+#include "api/session.h"
+
+#define MAX_INPUTS_WITH_TIMELINE 4
+
+static void sort_tables(const struct gw_call *call)
+{
+    const struct gw_table_spec *example = NULL;
+    struct gw_buffer choices = {.pool = call->pool};
+    bool found = false;
+
+    GW_EACH (table, call->result->tables) {
+        const struct gw_table_spec *spec = (*table)->spec;
+
+        example = !example && (*table)->is_main ? spec : example;
+        for (size_t column = 0; column < spec->column_count; column++) {
+            const char *name = spec->columns[column].name;
+            const char *unit = gw_starts_with(name, call->query.sort) ? name + strlen(call->query.sort) : "?";
+
+            if (!*unit || gw_is_any(unit, "_ns|_bytes")) {
+                gw_table_sort(call->pool, *table, column);
+                found = true;
+            }
+        }
+    }
+    for (size_t column = 0; example && column < example->column_count; column++) {
+        gw_putf(&choices, "%s%s", column ? ", " : "", example->columns[column].name);
+    }
+    if (!found) {
+        gw_fail(GW_ERROR_USAGE, "--sort %s: there is no such column; choose from %s", call->query.sort,
+                gw_buffer_text(&choices));
+    }
+}
+
+struct framed_call {
+    struct gw_call call;
+    const struct gw_query *query;
+    struct gw_pool *root;
+};
+
+static void run_call(void *context)
+{
+    struct framed_call *frame = context;
+    struct gw_call *call = &frame->call;
+
+    gw_copy_options(&call->query, sizeof call->query, frame->query);
+    frame->root = gw_pool_new_root(call->session ? call->session->max_memory_bytes : SIZE_MAX);
+    call->result = gw_result_new(frame->root);
+    call->pool = gw_pool_new(frame->root);
+    call->match = call->query.match ? gw_regex_compile(call->pool, call->query.match, "--match") : NULL;
+    call->answer(call);
+    GW_EACH (table, call->result->tables) {
+        gw_table_keep_matching(*table, (*table)->spec->layout == GW_BARE_GRID ? NULL : call->match);
+    }
+    if (call->query.sort) {
+        sort_tables(call);
+    }
+    gw_pool_free(call->pool);
+}
+
+struct gw_error *gw_make_call(struct gw_call call, const struct gw_query *query, struct gw_result **result)
+{
+    struct framed_call frame = {call, .query = query};
+    struct gw_error *error = gw_guard(run_call, &frame);
+
+    if (error) {
+        gw_pool_free(frame.root);
+    }
+    *result = error ? NULL : frame.call.result;
+    return error;
+}
+
+static void adopt_tables(struct gw_result *result, const struct gw_result *part)
+{
+    for (size_t i = 0; part && i < part->tables.count; i++) {
+        if (part->tables.items[i]->spec->layout != GW_UNSEEN ||
+            !gw_starts_with(part->tables.items[i]->spec->name, "profile")) {
+            *GW_APPEND(result->pool, result->tables) = part->tables.items[i];
+        }
+    }
+}
+
+static gw_profiles read_profiles(const struct gw_call *call, gw_parts parts,
+                                 void (*read)(struct gw_pool *, const struct gw_result *, struct gw_profile *))
+{
+    gw_profiles profiles = {0};
+
+    GW_EACH (part, parts) {
+        if (*part) {
+            struct gw_profile *profile = GW_APPEND(call->pool, profiles);
+
+            *profile = (struct gw_profile){call->result->inputs.items[(*part)->input].path, .input = (*part)->input};
+            read(call->pool, *part, profile);
+        }
+    }
+    return profiles;
+}
+
+// ---- Reports ----
+
+struct plan {
+    GW_VECTOR(const struct gw_report *) reports;
+    size_t asked; // the rest are for the page
+    bool all, maybe_job;
+    struct gw_request request;
+};
+
+const char *gw_report_name(size_t index)
+{
+    return gw_report_at(index) ? gw_report_at(index)->name : NULL;
+}
+
+const char *gw_report_help(size_t index)
+{
+    return gw_report_at(index) ? gw_report_at(index)->help : NULL;
+}
+
+const char *gw_report_groupings(size_t index)
+{
+    return gw_report_at(index) ? gw_report_at(index)->groupings : NULL;
+}
+
+static void add_to_plan(struct gw_pool *pool, struct plan *plan, const struct gw_report *report)
+{
+    GW_EACH (planned, plan->reports) {
+        if (*planned == report) {
+            return;
+        }
+    }
+    *GW_APPEND(pool, plan->reports) = report;
+}
+
+static void check_grouping(const struct plan *plan, const char *by)
+{
+    const struct gw_report *grouped = NULL;
+
+    GW_EACH (report, plan->reports) {
+        if ((*report)->groupings && gw_is_any(by, (*report)->groupings)) {
+            return;
+        }
+        grouped = (*report)->groupings ? *report : grouped;
+    }
+    gw_fail(GW_ERROR_USAGE, "--by %s: %s takes --by %s", by,
+            grouped ? grouped->name : "only kernels, ops and diff group their rows; kernels",
+            (grouped ? grouped : &gw_kernels_report)->groupings);
+}
+
+static struct plan make_plan(const struct gw_call *call)
+{
+    struct plan plan = {
+        .request = {.by = call->query.by, .min_ns = call->query.min ? gw_parse_time_ns(call->query.min, "--min") : 0}};
+
+    for (struct gw_slice rest = gw_slice_of(call->text ? call->text : "summary"), part; gw_split(&rest, ',', &part);) {
+        const char *name = gw_copy_bytes(call->pool, part.bytes, part.length);
+
+        plan.all |= gw_equal(name, "all");
+        if (gw_report_named(name)) {
+            add_to_plan(call->pool, &plan, gw_report_named(name));
+        } else if (!gw_equal(name, "all")) {
+            gw_fail(GW_ERROR_USAGE, "there is no report \"%s\"; `gpuwhy --help` lists them", name);
+        }
+    }
+    plan.asked = plan.all ? SIZE_MAX : plan.reports.count;
+    if (call->query.by && !plan.all) {
+        check_grouping(&plan, call->query.by);
+    }
+    bool only_summary = plan.reports.count == 1 && plan.reports.items[0] == &gw_summary_report && !plan.all;
+    bool for_page = call->query.flags & GW_QUERY_TIMELINE && call->session->inputs.count <= MAX_INPUTS_WITH_TIMELINE;
+
+    plan.maybe_job = only_summary && call->session->from_folder && call->session->inputs.count > 1;
+    for (size_t i = 0; (plan.all || (for_page && only_summary)) && gw_report_at(i); i++) {
+        add_to_plan(call->pool, &plan, gw_report_at(i));
+    }
+    plan.asked = gw_min_size(plan.asked, plan.reports.count);
+    if (call->query.by && plan.all) {
+        check_grouping(&plan, call->query.by);
+    }
+    if (for_page && (only_summary || plan.all)) {
+        add_to_plan(call->pool, &plan, &gw_timeline_report);
+    }
+    return plan;
+}
+
+static void run_plan(const struct gw_task *task, struct gw_loaded *loaded, struct gw_result *part)
+{
+    const struct plan *plan = task->context;
+    struct gw_request request = plan->request;
+
+    request.result = part;
+    for (size_t i = 0; i < plan->reports.count; i++) {
+        part->page_only = i >= plan->asked;
+        if (loaded->view || gw_is_digested(plan->reports.items[i]) || !(plan->all || part->page_only)) {
+            gw_answer(plan->reports.items[i], loaded, request);
+        }
+    }
+    part->page_only = false;
+    if (plan->maybe_job) {
+        gw_answer(&gw_rank_profile_report, loaded, request);
+    }
+}
+
+// The ranks of one job get one summary: the job's, and then that of the rank that matters most.
+static bool summarize_job(const struct gw_call *call, gw_parts parts)
+{
+    gw_profiles profiles = read_profiles(call, parts, gw_read_rank_profile);
+
+    if (!gw_is_one_job(call->pool, &profiles)) {
+        return false;
+    }
+    call->result->headline =
+        gw_format(call->result->pool, "One job · %s", gw_counted((int64_t)profiles.count, "trace").text);
+    adopt_tables(call->result, parts.items[gw_compare_ranks(call->result, call->pool, &profiles, true)]);
+    return true;
+}
+
+static void answer_reports(struct gw_call *call)
+{
+    struct plan plan = make_plan(call);
+    struct gw_task task = {run_plan, .session = call->session, .context = &plan,
+                           .needs = gw_equal(call->query.by, "op") ? GW_NEED_HOST : 0};
+
+    GW_EACH (report, plan.reports) {
+        task.needs |= (*report)->needs;
+    }
+    gw_parts parts = gw_run_on_inputs(&task, call->result);
+
+    if (!plan.maybe_job || !summarize_job(call, parts)) {
+        GW_EACH (part, parts) {
+            adopt_tables(call->result, *part);
+        }
+    }
+}
+
+struct gw_error *gw_report(struct gw_session *session, const char *reports, const struct gw_query *query,
+                           struct gw_result **result)
+{
+    return gw_make_call((struct gw_call){session, .text = reports, .answer = answer_reports}, query, result);
+}
+
+// ---- Diff and ranks ----
+
+static void run_profile(const struct gw_task *task, struct gw_loaded *loaded, struct gw_result *part)
+{
+    gw_answer(task->context, loaded, (struct gw_request){.result = part});
+}
+
+static gw_parts profile_inputs(const struct gw_call *call, struct gw_session *session, const struct gw_report *report)
+{
+    return gw_run_on_inputs(
+        &(struct gw_task){run_profile, .session = session, .context = report, .needs = report->needs}, call->result);
+}
+
+static double parse_limit(const char *text)
+{
+    size_t length = strlen(text) - gw_ends_with(text, "%");
+    int64_t millionths = gw_parse_decimal((struct gw_slice){text, length}, 4);
+
+    if (millionths < 0 || length == strlen(text)) {
+        gw_fail(GW_ERROR_USAGE, "--fail-over %s: give a percentage, such as 5%%", text);
+    }
+    return (double)millionths / 1e6;
+}
+
+static const char *name_side(const struct gw_call *call, const gw_profiles *runs)
+{
+    const char *path = runs->items[0].path;
+
+    return runs->count == 1
+               ? path
+               : gw_format(call->pool, "%s and %s", path, gw_counted((int64_t)runs->count - 1, "more run").text);
+}
+
+static void answer_diff(struct gw_call *call)
+{
+    const struct gw_query *query = &call->query;
+    struct gw_diff_options options = {query->by ? query->by : "kernel", call->match,
+                                      query->fail_over ? parse_limit(query->fail_over) : nan(""),
+                                      gw_equal(query->gate, "kernels")};
+    gw_profiles sides[2];
+
+    if (!gw_is_any(options.by, "kernel|op|range")) {
+        gw_fail(GW_ERROR_USAGE, "--by %s: diff takes --by kernel|op|range", options.by);
+    }
+    if (query->gate && (!gw_is_any(query->gate, "wall|kernels") || !query->fail_over)) {
+        gw_fail(GW_ERROR_USAGE, "--gate takes wall or kernels, and needs a limit such as --fail-over 5%%");
+    }
+    for (int side = 0; side < 2; side++) {
+        sides[side] =
+            read_profiles(call, profile_inputs(call, side ? call->other : call->session, &gw_diff_profile_report),
+                          gw_read_diff_profile);
+    }
+    GW_EACH (warning, call->result->warnings) {
+        if (query->fail_over && gw_equal(warning->code, "unreadable-input")) {
+            gw_fail(GW_ERROR_INPUT, "%s (so the gate cannot judge)", warning->message);
+        }
+    }
+    call->result->headline =
+        gw_format(call->result->pool, "%s → %s", name_side(call, &sides[0]), name_side(call, &sides[1]));
+    gw_compare_runs(call->result, call->pool, sides, options);
+}
+
+struct gw_error *gw_diff(struct gw_session *before, struct gw_session *after, const struct gw_query *query,
+                         struct gw_result **result)
+{
+    return gw_make_call((struct gw_call){before, after, .answer = answer_diff}, query, result);
+}
+
+static void answer_ranks(struct gw_call *call)
+{
+    gw_profiles profiles =
+        read_profiles(call, profile_inputs(call, call->session, &gw_rank_profile_report), gw_read_rank_profile);
+
+    gw_compare_ranks(call->result, call->pool, &profiles, false);
+}
+
+struct gw_error *gw_ranks(struct gw_session *session, const struct gw_query *query, struct gw_result **result)
+{
+    return gw_make_call((struct gw_call){session, .answer = answer_ranks}, query, result);
+}

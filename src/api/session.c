@@ -1,0 +1,320 @@
+// Opening a session: options are checked, and folders become their files.
+#include "api/session.h"
+
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "base/machine.h"
+#include "base/parallel.h"
+#include "io/files.h"
+
+#define MAX_RULES_BYTES (16 * GW_MIB)
+
+static const struct gw_error out_of_memory = {GW_ERROR_MEMORY, "out of memory"};
+
+const char *gw_version(void)
+{
+    return GW_VERSION;
+}
+
+enum gw_status gw_error_status(const struct gw_error *error)
+{
+    return error ? error->status : GW_OK;
+}
+
+const char *gw_error_message(const struct gw_error *error)
+{
+    return error ? error->message : "";
+}
+
+void gw_error_free(struct gw_error *error)
+{
+    if (error != &out_of_memory) {
+        free(error);
+    }
+}
+
+struct gw_error *gw_guard(void (*work)(void *context), void *context)
+{
+    struct gw_error error;
+
+    if (gw_try(work, context, &error)) {
+        return NULL;
+    }
+    struct gw_error *copy = malloc(sizeof *copy);
+
+    return copy ? memcpy(copy, &error, sizeof error) : (struct gw_error *)&out_of_memory;
+}
+
+void gw_copy_options(void *own, size_t own_size, const void *given)
+{
+    size_t given_size = given ? *(const size_t *)given : 0;
+
+    memset(own, 0, own_size);
+    if (given && given_size < sizeof given_size) {
+        gw_fail(GW_ERROR_USAGE, "an option struct must begin with its own size");
+    }
+    for (size_t i = own_size; i < given_size; i++) {
+        if (((const char *)given)[i]) {
+            gw_fail(GW_ERROR_USAGE,
+                    "an option is set that libgpuwhy " GW_VERSION " does not have; upgrade the library");
+        }
+    }
+    if (given) {
+        memcpy(own, given, gw_min_size(own_size, given_size));
+    }
+}
+
+// ---- Options ----
+
+struct rules_file {
+    struct gw_pool *pool;
+    const char *path;
+    struct gw_buffer text;
+};
+
+static void read_rules_file(void *context)
+{
+    struct rules_file *file = context;
+    struct gw_source *source = gw_source_open(file->pool, file->path, (struct gw_progress){0});
+
+    for (size_t got = 1; got > 0; file->text.length += got) {
+        got = gw_source_read(source, gw_buffer_room(&file->text, GW_HEAD_BYTES), GW_HEAD_BYTES);
+        if (file->text.length > MAX_RULES_BYTES || memchr(file->text.bytes + file->text.length, '\0', got)) {
+            gw_fail(GW_ERROR_USAGE, "is no rules file: it is not text, or over 16 MiB");
+        }
+    }
+}
+
+static const char *read_rules(struct gw_pool *pool, const char *path)
+{
+    struct rules_file file = {pool, path, {.pool = pool}};
+    struct gw_error error;
+
+    if (!gw_try(read_rules_file, &file, &error)) {
+        gw_fail(error.status, "%s: %s", path, error.message);
+    }
+    return gw_buffer_text(&file.text);
+}
+
+static int64_t parse_count(struct gw_slice text, const char *option, const char *example)
+{
+    int64_t number = gw_parse_integer(text);
+
+    if (number < 0) {
+        gw_fail(GW_ERROR_USAGE, "%s takes %s", option, example);
+    }
+    return number;
+}
+
+static void parse_steps(const char *text, struct gw_narrowing *narrowing)
+{
+    const char *example = "a step's number or a run of them, such as 3, 3-5 or 3-";
+    const char *dash = strchr(text, '-');
+
+    narrowing->first_step =
+        parse_count((struct gw_slice){text, dash ? (size_t)(dash - text) : strlen(text)}, "--steps", example);
+    narrowing->last_step = !dash     ? narrowing->first_step
+                           : dash[1] ? parse_count(gw_slice_of(dash + 1), "--steps", example)
+                                     : INT64_MAX;
+    if (narrowing->last_step < narrowing->first_step) {
+        gw_fail(GW_ERROR_USAGE, "--steps takes %s", example);
+    }
+}
+
+static void compile_within(void *context)
+{
+    struct gw_session *session = context;
+
+    session->narrowing.within_regex = gw_regex_compile(session->pool, session->narrowing.within, "--within");
+}
+
+static void parse_narrowing(struct gw_session *session, const struct gw_options *options)
+{
+    struct gw_narrowing *narrowing = &session->narrowing;
+    struct gw_error error;
+
+    *narrowing = (struct gw_narrowing){
+        .device = options->device ? parse_count(gw_slice_of(options->device), "--device", "a GPU's number, such as 0")
+                                  : GW_NULL,
+        .first_step = GW_NULL,
+        .last_step = GW_NULL,
+        .within = gw_copy_text(session->pool, options->within),
+        .from_ns = options->from ? gw_parse_time_ns(options->from, "--from") : GW_NULL,
+        .to_ns = options->to ? gw_parse_time_ns(options->to, "--to") : GW_NULL,
+    };
+    if (options->steps) {
+        parse_steps(options->steps, narrowing);
+    }
+    if (options->to && narrowing->to_ns <= gw_or(narrowing->from_ns, 0)) {
+        gw_fail(GW_ERROR_USAGE, "--to must be later than --from");
+    }
+    // A range's name need not be a valid regular expression.
+    if (options->within && !gw_try(compile_within, session, &error) && error.status != GW_ERROR_USAGE) {
+        gw_rethrow(&error);
+    }
+}
+
+static void apply_options(struct gw_session *session, const struct gw_options *options)
+{
+    struct gw_pool *pool = session->pool;
+    const char *rules = options->rules_path ? read_rules(pool, options->rules_path) : NULL;
+    const char *inputs[] = {GW_VERSION,     rules,           options->step_regex, options->device,
+                            options->steps, options->within, options->from,       options->to};
+
+    session->threads = (unsigned)gw_min_size(options->threads ? options->threads : gw_usable_cores(), GW_MAX_THREADS);
+    session->flags = (unsigned)options->flags;
+    session->progress = (struct gw_progress){options->progress, options->progress_context};
+    session->has_own_rules = rules || options->step_regex;
+    session->view_options.rules = gw_rules_new(pool, rules, options->rules_path);
+    session->view_options.step_marker =
+        options->step_regex ? gw_regex_compile(pool, options->step_regex, "--step") : NULL;
+    parse_narrowing(session, options);
+    for (size_t i = 0; i < GW_COUNT_OF(inputs); i++) {
+        session->options_hash =
+            gw_hash_mix(session->options_hash, inputs[i] ? gw_hash_bytes(inputs[i], strlen(inputs[i])) : 0);
+    }
+    if (rules) {
+        *GW_APPEND(pool, session->files) = gw_copy_text(pool, options->rules_path);
+    }
+}
+
+// ---- Inputs ----
+
+struct opening {
+    const char *const *paths;
+    size_t path_count;
+    const struct gw_options *options;
+    struct gw_pool *root;
+    struct gw_session *session;
+    struct gw_intern recordings; // the main files of those that are several
+};
+
+static void add_file(struct opening *opening, const char *path, const char *name)
+{
+    struct gw_session *session = opening->session;
+    size_t files = session->files.count;
+
+    gw_list_sibling_files(session->pool, path, &session->files);
+    size_t known = opening->recordings.entries.count;
+    bool repeats = session->files.count > files + 1 &&
+                   gw_intern_text(session->pool, &opening->recordings, gw_main_file_of(session->pool, path)) < known;
+
+    *GW_APPEND(session->pool, session->files) = path;
+    if (!repeats) {
+        *GW_APPEND(session->pool, session->inputs) = (struct gw_session_input){path, .name = name};
+    }
+}
+
+static void add_folder(struct opening *opening, const char *folder)
+{
+    struct gw_session *session = opening->session;
+    size_t inputs_before = session->inputs.count;
+    gw_texts files = {0};
+
+    gw_list_files(session->pool, folder, &files);
+    GW_EACH (file, files) {
+        if (!gw_equal(gw_main_file_of(session->pool, *file), *file)) {
+            continue;
+        }
+        if (gw_may_be_trace(session->pool, *file)) {
+            add_file(opening, *file, *file + strlen(folder) + !gw_ends_with(folder, "/"));
+        } else {
+            *GW_APPEND(session->pool, session->skipped) = *file;
+        }
+    }
+    if (session->inputs.count == inputs_before) { // reading it will say so
+        *GW_APPEND(session->pool, session->inputs) = (struct gw_session_input){folder, .name = gw_base_name(folder)};
+    }
+    session->from_folder = true;
+}
+
+static void open_session(void *context)
+{
+    struct opening *opening = context;
+    struct gw_options options;
+    size_t from_standard_input = 0;
+
+    gw_copy_options(&options, sizeof options, opening->options);
+    size_t limit_bytes = options.max_memory_bytes ? options.max_memory_bytes : gw_free_memory_bytes();
+    struct gw_pool *pool = opening->root = gw_pool_new_root(limit_bytes);
+    struct gw_session *session = opening->session = GW_NEW(pool, struct gw_session);
+
+    session->pool = pool;
+    session->max_memory_bytes = limit_bytes;
+    apply_options(session, &options);
+    for (size_t i = 0; i < opening->path_count && opening->paths && opening->paths[i]; i++) {
+        const char *path = gw_copy_text(pool, opening->paths[i]);
+
+        from_standard_input += gw_equal(path, "-");
+        if (gw_is_folder(path) && !gw_equal(path, "-")) {
+            add_folder(opening, path);
+        } else {
+            add_file(opening, path, gw_equal(path, "-") ? "stdin" : gw_base_name(path));
+        }
+    }
+    if (session->inputs.count == 0 || from_standard_input > 1) {
+        gw_fail(GW_ERROR_USAGE, from_standard_input ? "standard input can be read only once" : "no trace was given");
+    }
+    if (session->flags & GW_OPEN_MERGE) {
+        gw_merge_inputs(session);
+    }
+    if (session->flags & GW_OPEN_KEEP) {
+        GW_SCRATCH struct gw_pool *scratch = gw_pool_new(pool);
+
+        gw_run_on_inputs(&(struct gw_task){.session = session, .keep = true}, gw_result_new(scratch));
+    }
+}
+
+void gw_merge_inputs(struct gw_session *session)
+{
+    if (session->inputs.count < 2) {
+        return;
+    }
+    GW_EACH (input, session->inputs) {
+        *GW_APPEND(session->pool, session->merged) = input->path;
+    }
+    session->inputs.items[0] = (struct gw_session_input){
+        gw_format(session->pool, "%s and %zu more, merged", session->merged.items[0], session->merged.count - 1),
+        .name = "merged"};
+    session->inputs.count = 1;
+}
+
+struct gw_error *gw_open(const char *const *paths, size_t path_count, const struct gw_options *options,
+                         struct gw_session **session)
+{
+    struct opening opening = {paths, path_count, .options = options};
+    struct gw_error *error = gw_guard(open_session, &opening);
+
+    if (error) {
+        gw_pool_free(opening.root);
+    }
+    *session = error ? NULL : opening.session;
+    return error;
+}
+
+void gw_close(struct gw_session *session)
+{
+    gw_pool_free(session ? session->pool : NULL);
+}
+
+void gw_refuse_input_as_output(const struct gw_session *session, const char *path)
+{
+    GW_EACH (file, session->files) {
+        if (gw_same_file(*file, path)) {
+            gw_fail(GW_ERROR_USAGE, "%s: is an input, and gpuwhy never writes over one; choose another name", path);
+        }
+    }
+}
+
+static void check_output(void *context)
+{
+    const struct gw_call *call = context;
+
+    gw_refuse_input_as_output(call->session, call->text);
+}
+
+struct gw_error *gw_check_output(const struct gw_session *session, const char *path)
+{
+    return gw_guard(check_output, &(struct gw_call){.session = (struct gw_session *)session, .text = path});
+}

@@ -1,0 +1,362 @@
+#include "analysis/report.h"
+#include "export/export.h"
+#include "render/render.h"
+
+#define FIRST_GPU_PID 9000000 // above any that Linux gives out
+#define FIRST_SPARE_PID 8000000
+#define MAX_LANES 64 // of one stream
+
+struct writer {
+    struct gw_view *view;
+    const struct gw_trace *trace;
+    struct gw_pool *pool;
+    struct gw_output *output;
+    struct gw_buffer *out;
+    int64_t *pids;    // for each process
+    bool **launched;  // for each thread and call: whether it launched an op of the view
+    int64_t shift_ns; // keeps times above zero
+    int64_t events, arrows;
+};
+
+struct track {
+    int64_t pid, tid;
+};
+
+static void put_number(struct gw_buffer *out, const char *key, int64_t value)
+{
+    if (value != GW_NULL) {
+        gw_put(out, out->bytes[out->length - 1] == '{' ? "\"" : ",\"");
+        gw_put(out, key);
+        gw_put(out, "\":");
+        gw_put_integer(out, value);
+    }
+}
+
+static void put_text(struct gw_buffer *out, const char *key, const char *text)
+{
+    if (text) {
+        gw_put(out, out->bytes[out->length - 1] == '{' ? "\"" : ",\"");
+        gw_put(out, key);
+        gw_put(out, "\":");
+        gw_put_json_string(out, text);
+    }
+}
+
+static void put_microseconds(struct gw_buffer *out, const char *key, int64_t ns)
+{
+    put_number(out, key, ns / GW_US);
+    gw_put_bytes(out, (char[]){'.', (char)('0' + ns / 100 % 10), (char)('0' + ns / 10 % 10), (char)('0' + ns % 10)}, 4);
+}
+
+// The caller adds args, and then calls end_event.
+static void begin_event(struct writer *writer, const char *phase, const char *category, const char *name,
+                        struct track track, struct gw_span span)
+{
+    struct gw_buffer *out = writer->out;
+
+    gw_put(out, writer->events++ ? ",\n{" : "\n{");
+    put_text(out, "ph", phase);
+    put_text(out, "cat", category);
+    put_text(out, "name", name);
+    put_number(out, "pid", track.pid);
+    put_number(out, "tid", track.tid);
+    put_microseconds(out, "ts", span.start_ns + writer->shift_ns);
+    if (*phase == 'X') {
+        put_microseconds(out, "dur", gw_length_ns(span));
+    } else if (*phase == 's' || *phase == 'f') {
+        put_number(out, "id", writer->arrows);
+        put_text(out, "bp", *phase == 'f' ? "e" : NULL);
+    } else if (*phase == 'i') {
+        put_text(out, "s", "t");
+    }
+    gw_put(out, ",\"args\":{");
+}
+
+static void end_event(const struct writer *writer)
+{
+    gw_put(writer->out, "}}");
+    gw_output_drain(writer->output);
+}
+
+static void name_track(struct writer *writer, const char *what, struct track track, const char *name)
+{
+    begin_event(writer, "M", NULL, what, track, (struct gw_span){-writer->shift_ns, 0});
+    put_text(writer->out, "name", name);
+    end_event(writer);
+}
+
+static struct track track_of(const struct writer *writer, uint32_t index)
+{
+    const struct gw_thread *thread = &writer->trace->threads.items[index];
+
+    return (struct track){writer->pids[thread->process], thread->tid < 0 ? FIRST_SPARE_PID + index : thread->tid};
+}
+
+static const char *label_of(const struct writer *writer, uint32_t process, const char *what)
+{
+    int64_t rank = writer->trace->processes.items[process].rank;
+
+    return rank == GW_NULL ? what : gw_format(writer->pool, "rank %lld: %s", (long long)rank, what);
+}
+
+// ---- The GPU ----
+
+static void put_dimensions(struct gw_buffer *out, const char *key, const int64_t dimensions[3])
+{
+    if (dimensions[0] != GW_NULL && dimensions[1] != GW_NULL && dimensions[2] != GW_NULL) {
+        gw_putf(out, ",\"%s\":[%lld,%lld,%lld]", key, (long long)dimensions[0], (long long)dimensions[1],
+                (long long)dimensions[2]);
+    }
+}
+
+static void put_op(struct writer *writer, const struct gw_device *device, const struct gw_op *op, struct track track)
+{
+    static const char *const categories[] = {"kernel", "gpu_memcpy", "gpu_memset", "gpu_graph"};
+    static const int64_t hip_kinds[] = {GW_NULL, 1, 2, 3, 0, GW_NULL};
+    const struct gw_work *work = gw_work_of(writer->trace, op);
+    struct gw_buffer *out = writer->out;
+
+    begin_event(writer, "X", categories[op->kind], gw_text(writer->trace, op->name), track, GW_SPAN_OF(op));
+    put_number(out, "device", gw_or(device->number, -1));
+    put_number(out, "process id", writer->pids[device->process]);
+    put_number(out, "stream", gw_or(work->stream, -1));
+    put_number(out, "correlation", op->correlation);
+    put_number(out, "graph node id", op->in_graph ? 1 : GW_NULL);
+    put_dimensions(out, "grid", work->grid);
+    put_dimensions(out, "block", work->block);
+    put_number(out, "registers per thread", work->registers);
+    put_number(out, "shared memory", work->shared_bytes);
+    put_number(out, "bytes", work->bytes);
+    put_number(out, "kind", hip_kinds[work->direction]);
+    put_text(out, "Collective name", gw_text(writer->trace, work->collective));
+    put_text(out, "Process Group Name", gw_text(writer->trace, work->group));
+    put_number(out, "Group size", work->group_size);
+    put_number(out, "Dst Rank", work->peer);
+    put_number(out, "Seq", work->sequence);
+    put_text(out, "category", gw_category_of(writer->view, op));
+    end_event(writer);
+}
+
+static void put_arrow(struct writer *writer, const struct gw_op *op, struct track track)
+{
+    writer->arrows++;
+    writer->launched[op->thread][op->launch] = true;
+    begin_event(writer, "s", "ac2g", "ac2g", track_of(writer, op->thread), GW_SPAN_OF(gw_launch_of(writer->trace, op)));
+    end_event(writer);
+    begin_event(writer, "f", "ac2g", "ac2g", track, GW_SPAN_OF(op));
+    end_event(writer);
+}
+
+// A viewer hides events that overlap on one row. So a stream gets as many rows as it needs.
+struct stream {
+    int64_t free_at_ns[MAX_LANES];
+    size_t lanes;
+};
+
+static void put_device(struct writer *writer, const struct gw_device *device)
+{
+    int64_t pid = FIRST_GPU_PID + GW_INDEX_OF(writer->trace->devices, device);
+    GW_VECTOR(struct stream) streams = {0};
+    struct gw_map stream_of_number = {0};
+
+    name_track(
+        writer, "process_name", (struct track){pid, 0},
+        label_of(writer, device->process, gw_format(writer->pool, "GPU %lld", (long long)gw_or(device->number, 0))));
+    GW_EACH (op, device->ops) {
+        int64_t number = gw_work_of(writer->trace, op)->stream;
+        struct stream *stream = GW_GROUP(writer->pool, stream_of_number, streams, number, .lanes = 0);
+        size_t lane = 0;
+
+        while (lane < stream->lanes && lane + 1 < MAX_LANES && stream->free_at_ns[lane] > op->start_ns) {
+            lane++;
+        }
+        struct track track = {pid, (int64_t)((size_t)GW_INDEX_OF(streams, stream) * MAX_LANES + lane + 1)};
+
+        if (lane == stream->lanes) {
+            stream->lanes++;
+            name_track(writer, "thread_name", track,
+                       gw_format(writer->pool, lane ? "stream %lld, overlapping" : "stream %lld",
+                                 (long long)gw_or(number, 0)));
+        }
+        stream->free_at_ns[lane] = op->end_ns;
+        put_op(writer, device, op, track);
+        if (op->launch != GW_NONE) {
+            put_arrow(writer, op, track);
+        }
+    }
+}
+
+// ---- The host ----
+
+static void put_inputs(const struct writer *writer, const struct gw_interval *operation)
+{
+    const struct gw_inputs *inputs = gw_inputs_of(writer->trace, operation);
+    const uint32_t lists[] = {inputs->shapes, inputs->types, inputs->values};
+    const char *const keys[] = {"Input Dims", "Input type", "Concrete Inputs"};
+
+    put_number(writer->out, "Fwd thread id", inputs->backward);
+    put_number(writer->out, "Sequence number", operation->sequence == GW_NONE ? GW_NULL : (int64_t)operation->sequence);
+    put_text(writer->out, "Call stack", gw_text(writer->trace, inputs->stack));
+    for (size_t i = 0; i < GW_COUNT_OF(lists); i++) {
+        put_text(writer->out, keys[i], gw_text(writer->trace, lists[i]));
+    }
+}
+
+// In a piece cut out of a trace, an interval is cut to that piece too.
+static struct gw_span shown_part(const struct writer *writer, uint32_t process, struct gw_span span)
+{
+    const gw_spans *windows = writer->view->cut_in_time ? &writer->view->host_windows[process].spans : NULL;
+
+    return windows && windows->count
+               ? gw_clip(span, (struct gw_span){windows->items[0].start_ns, GW_LAST(*windows).end_ns})
+               : span;
+}
+
+static void put_intervals(struct writer *writer, uint32_t index, enum gw_interval_kind kind)
+{
+    static const char *const categories[GW_INTERVAL_KINDS] = {"cuda_runtime", "cpu_op", "python_function",
+                                                              "user_annotation"};
+    const struct gw_thread *thread = &writer->trace->threads.items[index];
+
+    GW_EACH (interval, thread->intervals[kind]) {
+        bool needed = kind == GW_CALL && writer->launched[index][GW_INDEX_OF(thread->intervals[kind], interval)];
+
+        if (!needed && gw_host_ns(writer->view, thread->process, GW_SPAN_OF(interval)) == GW_NULL) {
+            continue;
+        }
+        begin_event(writer, "X", categories[kind], gw_text(writer->trace, interval->name), track_of(writer, index),
+                    kind == GW_CALL ? GW_SPAN_OF(interval) : shown_part(writer, thread->process, GW_SPAN_OF(interval)));
+        if (kind == GW_OPERATOR) {
+            put_inputs(writer, interval);
+        }
+        put_number(writer->out, "correlation", kind == GW_CALL ? interval->correlation : GW_NULL);
+        put_number(writer->out, "from library", kind == GW_RANGE && interval->from_library ? 1 : GW_NULL);
+        end_event(writer);
+    }
+}
+
+static void put_instants(struct writer *writer)
+{
+    GW_EACH (mark, writer->trace->marks) {
+        if (gw_host_shows(writer->view, writer->trace->threads.items[mark->thread].process, mark->at_ns)) {
+            begin_event(writer, "i", "cpu_instant_event", gw_text(writer->trace, mark->name),
+                        track_of(writer, mark->thread), (struct gw_span){mark->at_ns, 0});
+            end_event(writer);
+        }
+    }
+    GW_EACH (event, writer->trace->memory) {
+        if (!gw_host_shows(writer->view, event->process, event->at_ns)) {
+            continue;
+        }
+        begin_event(writer, "i", "cpu_instant_event", event->action == GW_OUT_OF_MEMORY ? "[OutOfMemory]" : "[memory]",
+                    event->thread == GW_NONE ? (struct track){writer->pids[event->process], 0}
+                                             : track_of(writer, event->thread),
+                    (struct gw_span){event->at_ns, 0});
+        put_number(writer->out, "Bytes", gw_multiply(event->bytes, event->action == GW_FREE ? -1 : 1));
+        put_number(writer->out, "Addr", event->address);
+        put_number(writer->out, "Total Allocated", event->allocated_bytes);
+        put_number(writer->out, "Total Reserved", event->reserved_bytes);
+        put_number(writer->out, "Device Id", gw_or(event->device, -1));
+        put_number(writer->out, "Device Type", event->device != GW_NULL);
+        end_event(writer);
+    }
+}
+
+static void put_host(struct writer *writer)
+{
+    const struct gw_trace *trace = writer->trace;
+
+    for (uint32_t process = 0; process < trace->processes.count; process++) {
+        name_track(writer, "process_name", (struct track){writer->pids[process], 0}, label_of(writer, process, "host"));
+        GW_EACH (span, trace->processes.items[process].loading) {
+            if (gw_host_ns(writer->view, process, *span) != GW_NULL) {
+                begin_event(writer, "X", "overhead", "Module Loading", (struct track){writer->pids[process], 0}, *span);
+                end_event(writer);
+            }
+        }
+    }
+    for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
+        if (trace->threads.items[thread].name != GW_NONE && trace->threads.items[thread].intervals[GW_CALL].count > 0) {
+            name_track(writer, "thread_name", track_of(writer, thread),
+                       gw_text(trace, trace->threads.items[thread].name));
+        }
+        for (int kind = GW_INTERVAL_KINDS; kind-- > 0;) { // the outer kinds first, for ties
+            put_intervals(writer, thread, (enum gw_interval_kind)kind);
+        }
+    }
+    put_instants(writer);
+}
+
+// ---- Around the events ----
+
+// Processes keep their pids where those differ. An unknown one is negative.
+static int64_t *choose_pids(struct gw_pool *pool, const struct gw_trace *trace)
+{
+    int64_t *pids = GW_NEW_ARRAY(pool, int64_t, trace->processes.count);
+    struct gw_map taken = {0};
+
+    for (uint32_t process = 0; process < trace->processes.count; process++) {
+        uint32_t *owner = gw_map_at(pool, &taken, (uint64_t)gw_pid_of(trace, process));
+
+        pids[process] = gw_pid_of(trace, process) == GW_NULL ? -1 - (int64_t)process
+                        : *owner == GW_NONE                  ? gw_pid_of(trace, process)
+                                                             : FIRST_SPARE_PID + process;
+        *owner = process;
+    }
+    return pids;
+}
+
+static void put_metadata(const struct writer *writer)
+{
+    const struct gw_trace *trace = writer->trace;
+    struct gw_buffer *out = writer->out;
+
+    gw_put(out, "{\"schemaVersion\":1,\"displayTimeUnit\":\"ns\"");
+    put_number(out, "baseTimeNanoseconds", gw_add(trace->epoch_ns, -writer->shift_ns));
+    gw_put(out, ",\"distributedInfo\":{");
+    put_number(out, "rank",
+               trace->devices.count == 1 ? trace->processes.items[trace->devices.items[0].process].rank : GW_NULL);
+    put_number(out, "world_size", trace->world_size);
+    gw_put(out, "},\"deviceProperties\":[");
+    GW_EACH (device, trace->devices) {
+        gw_put(out, device == trace->devices.items ? "{" : ",{");
+        put_number(out, "id", device->number);
+        put_number(out, "process id",
+                   gw_pid_of(trace, device->process) == GW_NULL ? GW_NULL : writer->pids[device->process]);
+        put_text(out, "name", gw_gpu_name(writer->pool, trace, &device->gpu));
+        put_number(out, "numSms", device->gpu.units);
+        put_number(out, "totalGlobalMem", device->gpu.memory_bytes);
+        put_number(out, "computeMajor", device->gpu.major);
+        put_number(out, "computeMinor", device->gpu.minor);
+        gw_put_char(out, '}');
+    }
+    gw_put(out, "],\"traceEvents\":[");
+}
+
+void gw_export_chrome(struct gw_view *view, struct gw_output *output)
+{
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(view->pool);
+    const struct gw_trace *trace = view->trace;
+    struct writer writer = {view,
+                            trace,
+                            scratch,
+                            output,
+                            &output->buffer,
+                            choose_pids(scratch, trace),
+                            GW_NEW_ARRAY(scratch, bool *, trace->threads.count),
+                            .shift_ns = gw_max(0, -trace->time.start_ns)};
+
+    for (size_t thread = 0; thread < trace->threads.count; thread++) {
+        writer.launched[thread] = GW_NEW_ARRAY(scratch, bool, trace->threads.items[thread].intervals[GW_CALL].count);
+    }
+    GW_EACH (device, trace->devices) { // an op that begins and ends at zero would be taken for one with lost times
+        writer.shift_ns += device->ops.count > 0 && device->ops.items[0].start_ns + writer.shift_ns == 0 &&
+                           GW_DURATION(device->ops.items) == 0;
+    }
+    put_metadata(&writer);
+    GW_EACH (device, trace->devices) {
+        put_device(&writer, device);
+    }
+    put_host(&writer);
+    gw_put(writer.out, "\n]}\n");
+}

@@ -1,0 +1,18 @@
+// SQL over the model and the reports.
+#pragma once
+
+#include "sql/relation.h"
+
+struct gw_sql;
+
+// The views must outlive it.
+struct gw_sql *gw_sql_open(struct gw_pool *pool, gw_views views);
+
+// Adds the table "result". A statement that is wrong, or that would write, is a usage error.
+void gw_sql_query(struct gw_sql *sql, struct gw_result *result, const char *statement);
+
+// Adds the table "schema".
+void gw_sql_describe(struct gw_result *result);
+
+// Writes every relation as an ordinary table.
+void gw_sql_export(struct gw_pool *pool, gw_views views, const char *path);
