@@ -4,6 +4,7 @@
 #define MIN_PAGEABLE_BYTES ((int64_t)(64 * GW_KIB)) // smaller copies take no longer than pinned ones
 #define MIN_SMALL_GRID_NS (20 * GW_US)              // a shorter kernel is mostly its own start-up
 #define MAX_UNFUSED_NS (50 * GW_US)
+#define MIN_LAUNCH_BOUND_GAPS 10
 #define MIN_UNFUSED_RUN 3
 #define FIRST_TENSOR_CORE_MAJOR 7
 
@@ -131,6 +132,8 @@ static void judge_op(struct pass *pass, const struct gw_op *op, int64_t budget_n
     end_run(pass, op);
     if (op->category == GW_COMMUNICATION) {
         charge_op(diagnosis, GW_FOR_COMMUNICATION, op, budget_ns);
+    } else if (work->migration) {
+        charge_op(diagnosis, GW_FOR_MIGRATIONS, op, budget_ns);
     } else if (op->kind == GW_COPY && work->pageable == GW_YES && work->bytes >= MIN_PAGEABLE_BYTES) {
         charge_op(diagnosis, GW_FOR_PAGEABLE, op, budget_ns);
         diagnosis->pageable_bytes = gw_add(diagnosis->pageable_bytes, work->bytes);
@@ -186,21 +189,31 @@ static void diagnose_slow_steps(struct gw_diagnosis *diagnosis, const struct gw_
     }
 }
 
-// Where most of the host's time comes in short stretches, the long ones are of the same making.
+static void move_account(struct gw_pool *pool, struct gw_account *from, struct gw_account *to)
+{
+    to->time_ns += from->time_ns;
+    to->idle_ns += from->idle_ns;
+    to->count += from->count;
+    to->worst = from->worst_ns > to->worst_ns ? from->worst : to->worst;
+    to->worst_ns = gw_max(from->worst_ns, to->worst_ns);
+    GW_EACH (site, from->sites) {
+        gw_blame_site(pool, to, site->id, site->time_ns);
+    }
+    *from = (struct gw_account){0};
+}
+
+// A few gaps are no pattern. But where most of the host's time comes in many short stretches, the long ones are of
+// the same making.
 static void fold_host_work(struct gw_diagnosis *diagnosis)
 {
     struct gw_account *launches = &diagnosis->accounts[GW_FOR_LAUNCHES];
     struct gw_account *work = &diagnosis->accounts[GW_FOR_HOST_WORK];
 
-    if (launches->time_ns < 2 * work->time_ns) {
-        return;
+    if (launches->count < MIN_LAUNCH_BOUND_GAPS) {
+        move_account(diagnosis->request->pool, launches, work);
+    } else if (launches->time_ns >= 2 * work->time_ns) {
+        move_account(diagnosis->request->pool, work, launches);
     }
-    launches->time_ns += work->time_ns;
-    launches->idle_ns += work->idle_ns;
-    GW_EACH (site, work->sites) {
-        gw_blame_site(diagnosis->request->pool, launches, site->id, site->time_ns);
-    }
-    *work = (struct gw_account){0};
 }
 
 struct gw_diagnosis *gw_diagnose(const struct gw_request *request)

@@ -22,6 +22,7 @@ enum gw_account_kind {
     GW_FOR_UNLINKED,
     // Idle and busy time.
     GW_FOR_PAGEABLE,
+    GW_FOR_MIGRATIONS,
     GW_FOR_SLOW_STEPS,
     // Busy time.
     GW_FOR_COMMUNICATION,

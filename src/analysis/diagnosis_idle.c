@@ -103,7 +103,7 @@ static enum gw_account_kind account_of(const struct pass *pass, const struct gw_
     case GW_SPACING:
         return GW_FOR_SPACING;
     case GW_UNLINKED:
-        return GW_FOR_UNLINKED;
+        return piece->gap->before_migration ? GW_FOR_MIGRATIONS : GW_FOR_UNLINKED;
     default:
         return is_staging(pass, piece) ? GW_FOR_PAGEABLE : GW_FOR_LAUNCHES;
     }

@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "derive/names.h"
 
+#define MIN_NOTABLE_SHARE 0.01 // of the busy time
 #define MIN_CALLS_CHANGE 0.02
 
 struct total {
@@ -284,15 +285,18 @@ static row_list rows_of(const struct comparison *comparison, const gw_pairings *
         row.delta_ns = row.after.budget_ns - row.before.budget_ns;
         row.size_ns = row.delta_ns < 0 ? -row.delta_ns : row.delta_ns;
         row.change = describe_change(comparison, pairing, &row);
+        row.short_name = row.name;
         row.outcome = row.verdict ? row.verdict : row.match;
         *GW_APPEND(comparison->pool, rows) = row;
     }
     GW_SORT_ROWS(comparison->pool, rows, size_ns, name);
-    GW_SHORTEN(comparison->pool, rows, name, short_name);
+    if (gw_equal(comparison->options.by, "kernel")) {
+        GW_SHORTEN(comparison->pool, rows, name, short_name);
+    }
     return rows;
 }
 
-static void add_categories(const struct comparison *comparison, const gw_pairings *kernels)
+static total_list categories_of(const struct comparison *comparison, const gw_pairings *kernels)
 {
     struct gw_intern names = {0};
     struct gw_map row_of_name = {0};
@@ -310,7 +314,7 @@ static void add_categories(const struct comparison *comparison, const gw_pairing
         row->size_ns = row->delta_ns < 0 ? -row->delta_ns : row->delta_ns;
     }
     GW_SORT_ROWS(comparison->pool, rows, size_ns, kind);
-    GW_ADD_TABLE(comparison->result, &categories_table, rows);
+    return rows;
 }
 
 // ---- The sentence ----
@@ -331,7 +335,10 @@ static const char *cause_of(struct gw_pool *pool, const struct row *row)
     if (!row->verdict) {
         return gw_format(pool, "%s, which was %s (%s)", row->short_name, row->match, delta);
     }
-    if (row->change && gw_contains(row->change, "called ") && !gw_is_any(row->verdict, "slower|faster")) {
+    double per_call = gw_ratio(row->after.mean_ns, row->before.mean_ns);
+    double overall = gw_ratio(row->after.budget_ns, row->before.budget_ns);
+
+    if (row->change && gw_contains(row->change, "called ") && !(fabs(log(per_call)) > fabs(log(overall / per_call)))) {
         return gw_format(pool, "%s, called %s often (%s)", row->short_name,
                          gw_contains(row->change, "called more") ? "more" : "less", delta);
     }
@@ -339,17 +346,24 @@ static const char *cause_of(struct gw_pool *pool, const struct row *row)
                      gw_time(row->after.median_ns).text, delta);
 }
 
-static const char *sentence_of(const struct comparison *comparison, const struct total *total, const row_list *rows)
+static const char *sentence_of(const struct comparison *comparison, const struct total *total, const row_list *rows,
+                               const total_list *categories)
 {
     struct gw_buffer text = {.pool = comparison->pool};
     bool same = gw_equal(total->verdict, "same");
     const struct row *main = NULL;
     const struct row *kernel = NULL; // the largest change of a kernel that is beyond noise
+    const struct total *category = NULL;
+    int64_t busy_ns = 0;
 
+    GW_EACH (each, *categories) {
+        busy_ns += gw_starts_with(each->kind, "idle: ") ? 0 : each->before_ns;
+        category = !category && (each->delta_ns > 0) == (total->delta_ns > 0) ? each : category;
+    }
     GW_EACH (row, *rows) {
         main = !main && !same && is_real_change(row) && (row->delta_ns > 0) == (total->delta_ns > 0) ? row : main;
         kernel = !kernel && row->match && is_real_change(row) && !gw_equal(row->verdict, "unsure") &&
-                         200 * gw_ratio(row->size_ns, total->before_ns) >= 1
+                         gw_ratio(row->size_ns, busy_ns) >= MIN_NOTABLE_SHARE
                      ? row
                      : kernel;
     }
@@ -360,7 +374,10 @@ static const char *sentence_of(const struct comparison *comparison, const struct
             same                                 ? ", within noise"
             : gw_equal(total->verdict, "unsure") ? ", from too few samples to rule out noise"
                                                  : "");
-    if (main) {
+    if (main && category && gw_equal(comparison->options.by, "kernel") &&
+        category->size_ns > main->size_ns + main->size_ns / 2) { // many kernels moved together
+        gw_putf(&text, ", above all through %s kernels (%s)", category->kind, gw_signed_time(category->delta_ns).text);
+    } else if (main) {
         gw_putf(&text, ", above all through %s", cause_of(comparison->pool, main));
     }
     if (kernel && kernel != main && (!main || !main->match)) {
@@ -445,7 +462,8 @@ static void note_basis(const struct comparison *comparison, const struct total *
 {
     if (comparison->per_step) {
         gw_note(comparison->result,
-                "Times are per step: the mean of %s before and %s after. Partial and warm-up steps are left out.",
+                "Times are per step: the mean of %s before and %s after, with partial and warm-up steps left out where "
+                "there are others.",
                 gw_count(total->before_steps).text, gw_count(total->after_steps).text);
     } else {
         gw_note(comparison->result, "Times are totals, since the two sides have no kind of step in common.");
@@ -470,14 +488,16 @@ void gw_compare_runs(struct gw_result *result, struct gw_pool *pool, const gw_pr
                             : gw_pair_items(pool, sides, comparison.scope, comparison.sample_scope, options.by);
     row_list rows = rows_of(&comparison, &asked);
 
-    total.sentence = sentence_of(&comparison, &total, &rows);
+    total_list categories = categories_of(&comparison, &kernels);
+
+    total.sentence = sentence_of(&comparison, &total, &rows, &categories);
     result->report = "diff";
     gw_add_rows(result, &total_table, &total, 1);
     if (!isnan(options.fail_over)) {
         add_gate(&comparison, total, &kinds, &kernels);
     }
     gw_add_rows(result, &kinds_table, kinds.items, kinds.count > 1 ? kinds.count : 0);
-    add_categories(&comparison, &kernels);
+    GW_ADD_TABLE(result, &categories_table, categories);
     GW_ADD_TABLE(result, &table, rows);
     note_basis(&comparison, &total);
 }

@@ -7,7 +7,7 @@
 #define MIN_EFFECT_NS 100
 #define MIN_WALL_EFFECT 0.01
 #define MAX_POSITION_SHIFT 0.25
-#define MIN_LIKENESS 0.4
+#define MIN_LIKENESS 0.5
 #define MAX_RENAME_TRIALS 20000
 
 static int64_t divide_rounding(int64_t sum, int64_t count)

@@ -3,6 +3,8 @@
 #include "analysis/steps.h"
 #include "derive/names.h"
 
+#define FIRST_TF32_MAJOR 8
+
 #define SAY(...) gw_format(diagnosis->request->pool, __VA_ARGS__)
 #define RULE(name) \
     static bool name(const struct gw_diagnosis *diagnosis, const struct gw_account *account, struct gw_finding *finding)
@@ -129,9 +131,12 @@ RULE(describe_host_work)
     bool can_say_where = gw_has_recorded(trace, GW_RECORD_FRAMES);
     enum gw_record missing = trace->format->how_to_record[GW_RECORD_FRAMES] ? GW_RECORD_FRAMES : GW_RECORD_RANGES;
 
-    finding->title = "The GPU waits through long stretches of host work";
-    finding->evidence = SAY("The host launched nothing %s, at %s.%s", how_often(diagnosis, account),
-                            gw_time(account->worst.start_ns).text, profiler_caveat(diagnosis));
+    finding->title = "The GPU waits for other work on the host";
+    finding->evidence =
+        SAY("The host launched nothing for %s from %s on%s.%s", gw_time(account->worst_ns).text,
+            gw_time(account->worst.start_ns).text,
+            account->count > 1 ? SAY(", the longest of %s such stretches", gw_count(account->count).text) : "",
+            profiler_caveat(diagnosis));
     finding->fix = can_say_where
                        ? "Shorten that code, or move it where the GPU has work queued. If it is only set-up, leave it "
                          "out with --from."
@@ -170,6 +175,16 @@ RULE(describe_pageable_copy)
     return true;
 }
 
+RULE(describe_unified_memory)
+{
+    (void)account;
+    finding->title = "Unified memory moves page by page, on demand";
+    finding->evidence = "The cost is the migrations and the pauses before them. Kernels that fault run longer too.";
+    finding->fix = SAY("Move the data ahead with %s, or copy it explicitly.",
+                       by_vendor(diagnosis, "cudaMemPrefetchAsync", "hipMemPrefetchAsync"));
+    return true;
+}
+
 RULE(describe_allocator)
 {
     finding->title = "The GPU waits for memory to be allocated or freed";
@@ -186,7 +201,7 @@ RULE(describe_allocator)
 RULE(describe_compile)
 {
     finding->title = "The GPU waits for kernels to be compiled or loaded";
-    finding->evidence = SAY("It sat idle for that %s.", how_often(diagnosis, account));
+    finding->evidence = SAY("That happened %s.", how_often(diagnosis, account));
     finding->fix = !diagnosis->scope.windows
                        ? "This is paid once for each kernel: warm up before you record or measure."
                    : framework_of(diagnosis) == NO_FRAMEWORK
@@ -243,7 +258,7 @@ RULE(describe_small_grid)
     }
     finding->title = "Kernels are too small to fill the GPU";
     finding->evidence = SAY(
-        "%s leave over half of it empty. The costliest, %s, has %s for %s %s.",
+        "Over half of it stays empty in %s. The costliest, %s, has %s for %s %s.",
         gw_counted(account->count, "launch").text, top_kernel_name(diagnosis, account),
         gw_counted(gw_workgroups(gw_work_of(diagnosis->request->trace, op)), by_vendor(diagnosis, "block", "workgroup"))
             .text,
@@ -256,8 +271,9 @@ RULE(describe_small_grid)
 RULE(describe_unfused)
 {
     finding->title = "Small elementwise kernels run one after another";
-    finding->evidence = SAY("%s of three or more each pass over memory again; the costliest begins with %s.",
-                            gw_counted(account->count, "run").text, top_kernel_name(diagnosis, account));
+    finding->evidence =
+        SAY("In %s of three or more, each kernel passes over memory again; the costliest begins with %s.",
+            gw_counted(account->count, "run").text, top_kernel_name(diagnosis, account));
     finding->fix = framework_of(diagnosis) != NO_FRAMEWORK
                        ? "Fuse them with torch.compile, or use fused operators; `gpuwhy layers` shows the runs."
                        : "Fuse each run into one kernel; `gpuwhy layers` shows them.";
@@ -267,13 +283,15 @@ RULE(describe_unfused)
 RULE(describe_no_tensor_cores)
 {
     finding->title = SAY("Matrix work does not use the %s cores", by_vendor(diagnosis, "tensor", "matrix"));
-    finding->evidence = SAY("%s use plain FP32 arithmetic, most of all %s. The cost is all of their time.",
+    finding->evidence = SAY("Plain FP32 arithmetic runs in %s, most of all in %s. The cost is all of their time.",
                             gw_counted(account->count, "kernel call").text, top_kernel_name(diagnosis, account));
-    finding->fix =
-        framework_of(diagnosis) != NO_FRAMEWORK
-            ? SAY("If accuracy allows, use torch.autocast%s.",
-                  by_vendor(diagnosis, ", or on Ampere and later torch.set_float32_matmul_precision(\"high\")", ""))
-            : SAY("If accuracy allows, compute in %s.", by_vendor(diagnosis, "FP16, BF16 or TF32", "FP16 or BF16"));
+    const struct gw_trace *trace = diagnosis->request->trace;
+    bool has_tf32 = trace->vendor != GW_AMD && trace->devices.items[0].gpu.major >= FIRST_TF32_MAJOR;
+
+    finding->fix = framework_of(diagnosis) != NO_FRAMEWORK
+                       ? SAY("If accuracy allows, use torch.autocast%s.",
+                             has_tf32 ? ", or TF32 with torch.set_float32_matmul_precision(\"high\")" : "")
+                       : SAY("If accuracy allows, compute in %s.", has_tf32 ? "FP16, BF16 or TF32" : "16 bits");
     return true;
 }
 
@@ -323,6 +341,7 @@ const struct gw_finding_rule *gw_finding_rule_at(size_t index)
         {"host-work", GW_FOR_HOST_WORK, 5, describe_host_work},
         {"exposed-comm", GW_FOR_COMMUNICATION, 5, describe_exposed_comm},
         {"pageable-copy", GW_FOR_PAGEABLE, 2, describe_pageable_copy},
+        {"unified-memory", GW_FOR_MIGRATIONS, 5, describe_unified_memory},
         {"allocator", GW_FOR_ALLOCATOR, 2, describe_allocator},
         {"compile", GW_FOR_COMPILE, 2, describe_compile},
         {"gc", GW_FOR_GC, 2, describe_gc},

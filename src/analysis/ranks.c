@@ -2,7 +2,7 @@
 
 #include "analysis/findings.h"
 
-#define STRAGGLER_SHARE 0.02 // of the span
+#define STRAGGLER_SHARE 0.02 // of the busy time
 #define MEETINGS_IN_DETAIL 64
 
 struct row {
@@ -264,7 +264,7 @@ static const char *sentence_of(struct gw_pool *pool, const struct verdict *verdi
 }
 
 // One rank must stand out: in a healthy job, jitter makes each of them last now and then.
-static const struct gw_rank *find_straggler(const struct gw_job *job, int64_t span_ns, bool *stands_out)
+static const struct gw_rank *find_straggler(const struct gw_job *job, int64_t busy_ns, bool *stands_out)
 {
     const struct gw_rank *late = job->ranks.items;
     int64_t others_ns = 0;
@@ -274,7 +274,7 @@ static const struct gw_rank *find_straggler(const struct gw_job *job, int64_t sp
         others_ns += rank->caused_ns;
     }
     others_ns -= late->caused_ns;
-    *stands_out = job->ranks.count > 1 && gw_ratio(late->caused_ns, span_ns) >= STRAGGLER_SHARE &&
+    *stands_out = job->ranks.count > 1 && gw_ratio(late->caused_ns, busy_ns) >= STRAGGLER_SHARE &&
                   late->caused_ns / 2 >= others_ns / (int64_t)(job->ranks.count - 1);
     return late;
 }
@@ -284,7 +284,7 @@ int64_t gw_compare_ranks(struct gw_result *result, struct gw_pool *pool, const g
     struct gw_job job = gw_match_ranks(result, pool, profiles);
     struct verdict verdict = measure(&job);
     bool stands_out;
-    const struct gw_rank *late = find_straggler(&job, verdict.mean_span_ns, &stands_out);
+    const struct gw_rank *late = find_straggler(&job, verdict.mean_busy_ns, &stands_out);
     struct gw_finding finding =
         stands_out ? straggler_finding(pool, &job, late, verdict.mean_span_ns) : (struct gw_finding){0};
 

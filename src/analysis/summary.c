@@ -103,13 +103,14 @@ static const char *why_idle(const struct gw_diagnosis *diagnosis)
         [GW_FOR_ALLOCATOR] = "waiting for memory to be allocated or freed",
         [GW_FOR_SYNC] = "waiting for the host to catch up after syncs",
         [GW_FOR_LAUNCHES] = "waiting for the host to launch work",
-        [GW_FOR_HOST_WORK] = "during long stretches of host work",
+        [GW_FOR_HOST_WORK] = "waiting for other work on the host",
         [GW_FOR_STALLS] =
             "with its next op already launched; the trace cannot tell why, and may lack work that ran then",
         [GW_FOR_EVENTS] = "waiting for an event on another stream",
         [GW_FOR_SPACING] = "in the hardware's own pauses between short ops",
         [GW_FOR_UNLINKED] = "before ops whose launch was not recorded, so the trace cannot tell why",
         [GW_FOR_PAGEABLE] = "while copies from pageable memory were staged",
+        [GW_FOR_MIGRATIONS] = "between migrations of unified memory",
         [GW_FOR_SLOW_STEPS] = "waiting for the host in a few slow steps",
     };
     enum gw_account_kind most = 0;
@@ -123,11 +124,17 @@ static const char *why_idle(const struct gw_diagnosis *diagnosis)
                      2 * diagnosis->accounts[most].idle_ns > idle_ns ? "mostly" : "above all", phrases[most]);
 }
 
-static const char *why_busy(const struct gw_diagnosis *diagnosis)
+static const char *why_busy(const struct gw_diagnosis *diagnosis, const share_list *kernels)
 {
     share_list shares = busy_shares(diagnosis);
     struct gw_buffer text = {.pool = diagnosis->request->pool};
     int64_t named_ns = 0;
+
+    if (kernels->count > 0 && shares.count > 0 &&
+        gw_equal(shares.items[0].name, "other")) { // then a kernel's name says more
+        return gw_format(text.pool, "above all with %s (%s)", kernels->items[0].short_name,
+                         gw_percent(gw_ratio(kernels->items[0].time_ns, diagnosis->scope.wall_ns)).text);
+    }
 
     for (size_t i = 0; i < shares.count && i < 2 && 10 * gw_ratio(named_ns, diagnosis->busy_ns) < 8; i++) {
         const char *name = shares.items[i].name;
@@ -144,7 +151,7 @@ static const char *why_busy(const struct gw_diagnosis *diagnosis)
                      gw_buffer_text(&text));
 }
 
-static const char *verdict_of(const struct gw_diagnosis *diagnosis)
+static const char *verdict_of(const struct gw_diagnosis *diagnosis, const share_list *kernels)
 {
     struct gw_pool *pool = diagnosis->request->pool;
     int64_t devices = (int64_t)diagnosis->request->trace->devices.count;
@@ -162,7 +169,7 @@ static const char *verdict_of(const struct gw_diagnosis *diagnosis)
     }
     if (idle_share < NOTABLE_IDLE_SHARE && !lead_matters) {
         return gw_format(pool, "%s busy for %s of %s, %s.", subject, gw_percent(1 - idle_share).text, time,
-                         why_busy(diagnosis));
+                         why_busy(diagnosis, kernels));
     }
     return gw_format(
         pool, "%s idle for %s of %s%s, %s.", subject, gw_percent(idle_share).text, time,
@@ -225,7 +232,7 @@ static void add_devices(const struct gw_request *request)
     gw_add_rows(request->result, &devices_table, rows.items, rows.count > 1 ? rows.count : 0);
 }
 
-static void add_top_kernels(const struct gw_diagnosis *diagnosis)
+static share_list top_kernels(const struct gw_diagnosis *diagnosis)
 {
     const struct gw_request *request = diagnosis->request;
     uint32_t *row_of_name = GW_NEW_ARRAY(request->pool, uint32_t, gw_text_count(request->trace)); // plus one
@@ -250,7 +257,7 @@ static void add_top_kernels(const struct gw_diagnosis *diagnosis)
     GW_SORT_ROWS(request->pool, rows, time_ns, name);
     rows.count = gw_min_size(rows.count, TOP_KERNELS);
     GW_SHORTEN(request->pool, rows, name, short_name);
-    add_shares(request, &kernels_table, rows, diagnosis->scope.wall_ns);
+    return rows;
 }
 
 static void note_steps(const struct gw_diagnosis *diagnosis)
@@ -345,7 +352,8 @@ static void run_summary(const struct gw_request *request)
     const struct gw_diagnosis *diagnosis = gw_diagnose(request);
     const struct gw_scope *scope = &diagnosis->scope;
     gw_findings findings = gw_findings_of(diagnosis);
-    struct verdict verdict = {verdict_of(diagnosis),
+    share_list kernels = top_kernels(diagnosis);
+    struct verdict verdict = {verdict_of(diagnosis, &kernels),
                               scope->windows ? "steady steps" : "all",
                               scope->windows ? scope->steps : GW_NULL,
                               scope->wall_ns,
@@ -357,7 +365,7 @@ static void run_summary(const struct gw_request *request)
     add_budget(diagnosis);
     add_devices(request);
     note_steps(diagnosis);
-    add_top_kernels(diagnosis);
+    add_shares(request, &kernels_table, kernels, scope->wall_ns);
     GW_ADD_TABLE(request->result, &gw_top_findings_table, findings);
     gw_note(request->result, "More: gpuwhy %s",
             findings.count > gw_top_findings_table.screen_rows                 ? "findings TRACE"

@@ -109,6 +109,9 @@ struct gw_label gw_percent(double share)
     if (percent > 0 && percent < 0.05) {
         return label("<0.1%%");
     }
+    if (percent >= 99.95 && percent < 100) {
+        return label(">99.9%%");
+    }
     return with_point(label("%.*f%%", fine, percent));
 }
 

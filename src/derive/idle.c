@@ -4,6 +4,7 @@
 #include "derive/steps.h"
 
 #define MAX_SPACING_NS (10 * GW_US)
+#define MAX_OWN_EVENT_NS GW_MS
 #define SLOW_FIRST_LAUNCH_NS GW_MS
 #define MAX_CALLS_SINCE_WAIT 16
 #define REASON_TRAITS ((1U << GW_UNTRACED) - 1)
@@ -103,9 +104,13 @@ static bool follows_stream_wait(const struct gw_view *view, const struct gw_gap 
 
 static enum gw_reason queued_reason(const struct gw_view *view, const struct gw_gap *gap, struct gw_span queued)
 {
-    return gw_length_ns(queued) < MAX_SPACING_NS ? GW_SPACING
-           : follows_stream_wait(view, gap)      ? GW_EVENT_WAIT
-                                                 : GW_STALLED;
+    if (gw_length_ns(queued) < MAX_SPACING_NS) {
+        return GW_SPACING;
+    }
+    // All streams of this device are idle in a gap. So a long wait can only be for another device's.
+    bool may_be_wait = gw_length_ns(queued) < MAX_OWN_EVENT_NS || view->trace->devices.count > 1;
+
+    return may_be_wait && follows_stream_wait(view, gap) ? GW_EVENT_WAIT : GW_STALLED;
 }
 
 void gw_walk_gap(struct gw_view *view, const struct gw_gap *gap, struct gw_idle_visitor visitor)
@@ -148,8 +153,9 @@ bool gw_lead_of(struct gw_view *view, const struct gw_device *device, struct gw_
     if (marker_ns == GW_NULL || device->ops.count == 0) {
         return false;
     }
-    *lead = (struct gw_gap){gw_min(marker_ns, op->start_ns),   op->start_ns, GW_NONE, op->name, op->thread, op->launch,
-                            op->in_graph ? GW_GRAPH : op->kind};
+    *lead = (struct gw_gap){
+        gw_min(marker_ns, op->start_ns),   op->start_ns, GW_NONE, op->name, op->thread, op->launch, false,
+        op->in_graph ? GW_GRAPH : op->kind};
     return true;
 }
 

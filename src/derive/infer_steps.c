@@ -8,6 +8,7 @@
 #define TOLERANCE_PERCENT 10
 #define COVERED_PERCENT 60 // of all ops must lie in the steps
 #define MAX_LAYERS 128
+#define MIN_OPS 20 // among fewer, a repeat may be chance
 
 struct anchor {
     gw_indexes places;
@@ -106,10 +107,10 @@ gw_indexes gw_infer_step_bounds(struct gw_view *view, struct gw_pool *pool, cons
     struct anchor anchor = find_anchor(pool, view->trace, device);
     gw_indexes bounds = {0};
 
-    if (anchor.period == 0 ||
-        (anchor.period == 1 && !device->ops.items[anchor.places.items[0]].in_graph &&
-         device->ops.items[anchor.places.items[0]].kind != GW_GRAPH) ||
-        is_a_layer(view, device, &anchor)) {
+    const struct gw_op *first = anchor.period ? &device->ops.items[anchor.places.items[0]] : NULL;
+    bool is_graph = first && (first->in_graph || first->kind == GW_GRAPH);
+
+    if (!first || (anchor.period == 1 && !is_graph) || is_a_layer(view, device, &anchor)) {
         return bounds;
     }
     uint32_t before = ops_before_anchor(device, &anchor);
@@ -124,5 +125,5 @@ gw_indexes gw_infer_step_bounds(struct gw_view *view, struct gw_pool *pool, cons
     if (2 * (end - GW_LAST(bounds)) > anchor.period) { // a stump at the end is no step
         *GW_APPEND(pool, bounds) = (uint32_t)end;
     }
-    return bounds;
+    return bounds.count > MIN_STEPS && (device->ops.count >= MIN_OPS || is_graph) ? bounds : (gw_indexes){0};
 }

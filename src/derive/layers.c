@@ -40,8 +40,7 @@ static void list_ops(struct search *search, struct gw_view *view, const struct g
     int64_t launched_ns = GW_NULL;
 
     GW_EACH (op, device->ops) {
-        if (search->entries.count < MAX_OPS &&
-            (!step || steps->all.count == 1 || op->step == GW_INDEX_OF(steps->all, step))) {
+        if (search->entries.count < MAX_OPS && (!step || op->step == GW_INDEX_OF(steps->all, step))) {
             launched_ns = op->launch == GW_NONE ? launched_ns : gw_launch_of(view->trace, op)->start_ns;
             *GW_APPEND(search->pool, search->entries) = (struct entry){launched_ns, op};
         }

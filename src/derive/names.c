@@ -5,7 +5,7 @@
 #include "base/intern.h"
 #include "base/map.h"
 
-#define MAX_SHORT_BYTES 64
+#define MAX_SHORT_BYTES 44
 #define MAX_DEMANGLED_INPUT 8192 // the demangler recurses
 #define MAX_TELLING_ROUNDS 3
 #define ANONYMOUS "(anonymous namespace)::"
@@ -62,6 +62,7 @@ static void read_signature(struct gw_pool *pool, struct gw_name_parts *parts)
     struct gw_buffer qualified = {.pool = pool};
     struct gw_buffer arguments = {.pool = pool};
     size_t depth = 0;
+    size_t parentheses = 0; // inside them, < and > compare
 
     for (const char *at = parts->whole; *at; at++) {
         if (*at == '(' && gw_starts_with(at, ANONYMOUS)) {
@@ -71,7 +72,8 @@ static void read_signature(struct gw_pool *pool, struct gw_name_parts *parts)
         } else if (depth == 0 && *at == ' ') { // all before it was the return type
             qualified.length = arguments.length = 0;
         } else if (depth > 0 || *at == '<') {
-            depth = depth + (*at == '<') - (*at == '>');
+            parentheses = parentheses + (*at == '(') - (*at == ')' && parentheses > 0);
+            depth = parentheses ? depth : depth + (*at == '<') - (*at == '>');
             gw_put_char(&arguments, *at);
         } else {
             gw_put_char(&qualified, *at);
@@ -168,7 +170,7 @@ const char *gw_short_name(struct gw_pool *pool, const char *name)
                 : base;
     size_t length = MAX_SHORT_BYTES;
 
-    if (strlen(text) <= MAX_SHORT_BYTES + 8) {
+    if (strlen(text) <= MAX_SHORT_BYTES + MAX_SHORT_BYTES / 3) {
         return text;
     }
     while (length > 0 && ((uint8_t)text[length] & 0xC0) == 0x80) { // not inside a character
@@ -250,20 +252,34 @@ const char **gw_short_names(struct gw_pool *pool, const char *const *names, size
     return shorts;
 }
 
+// Adds each run of three letters, across tokens: rms_norm and rmsnorm are alike. "kernel" says nothing.
+static void add_triples(struct gw_pool *pool, const char *name, struct gw_map *own, struct gw_map *all)
+{
+    uint64_t triple = 0;
+    struct gw_slice token;
+
+    for (const char *at = gw_short_name(pool, name); next_token(&at, false, &token);) {
+        for (size_t i = 0; i < token.length && !gw_slice_is(token, "kernel"); i++) {
+            triple = (triple << 8 | (uint8_t)gw_to_lower(token.bytes[i])) & 0xFFFFFF;
+            if (triple >> 16) {
+                gw_map_at(pool, own, triple);
+                gw_map_at(pool, all, triple);
+            }
+        }
+    }
+}
+
 double gw_name_likeness(struct gw_pool *pool, const char *a, const char *b)
 {
     GW_SCRATCH struct gw_pool *scratch = gw_pool_new(pool);
-    struct gw_intern all = {0};
-    struct gw_intern each[2] = {0};
-    struct gw_slice token;
+    struct gw_map all = {0};
+    struct gw_map each[2] = {0};
 
-    for (int side = 0; side < 2; side++) {
-        for (const char *at = gw_short_name(scratch, side ? b : a); next_token(&at, false, &token);) {
-            gw_intern(scratch, &all, token.bytes, token.length);
-            gw_intern(scratch, &each[side], token.bytes, token.length);
-        }
-    }
-    size_t sum = each[0].entries.count + each[1].entries.count;
+    add_triples(scratch, a, &each[0], &all);
+    add_triples(scratch, b, &each[1], &all);
+    double sum = (double)(each[0].count + each[1].count);
+    double shared = sum - (double)all.count;
 
-    return sum ? 2.0 * (double)(sum - all.entries.count) / (double)sum : 0;
+    // The mean of their share of the shorter name and of both.
+    return shared > 0 ? (shared / (double)gw_min_size(each[0].count, each[1].count) + 2 * shared / sum) / 2 : 0;
 }

@@ -20,5 +20,5 @@ const char *gw_family_of(struct gw_pool *pool, const char *name);
 const char **gw_short_names(struct gw_pool *pool, const char *const *names, size_t count);
 const char *gw_short_name(struct gw_pool *pool, const char *name);
 
-// The share of their tokens that two names have in common, from 0 to 1.
+// How much two names have in common, from 0 to 1.
 double gw_name_likeness(struct gw_pool *pool, const char *a, const char *b);

@@ -176,7 +176,7 @@ static void flag_outliers(struct gw_pool *scratch, struct gw_steps *steps)
 
         step->warm_up = slow && warming_up;
         step->slow = slow && !warming_up;
-        warming_up = slow && warming_up;
+        warming_up = warming_up && (slow || (steps->inferred && step->partial)); // a guess may begin a step early
     }
 }
 

@@ -24,13 +24,15 @@ static void find_gaps(struct gw_view *view, const struct gw_device *device, stru
         if (op->start_ns > latest->end_ns) {
             const struct gw_op *next = gap_ender(view->trace, op, op_end);
 
-            *GW_APPEND(view->pool, timeline->gaps) = (struct gw_gap){latest->end_ns,
-                                                                     op->start_ns,
-                                                                     latest->name,
-                                                                     next->name,
-                                                                     next->thread,
-                                                                     next->launch,
-                                                                     next->in_graph ? GW_GRAPH : next->kind};
+            *GW_APPEND(view->pool, timeline->gaps) =
+                (struct gw_gap){latest->end_ns,
+                                op->start_ns,
+                                latest->name,
+                                next->name,
+                                next->thread,
+                                next->launch,
+                                next->launch == GW_NONE && gw_work_of(view->trace, next)->migration,
+                                next->in_graph ? GW_GRAPH : next->kind};
         }
         latest = op->end_ns >= latest->end_ns ? op : latest;
     }

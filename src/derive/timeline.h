@@ -8,7 +8,8 @@ struct gw_gap {
     int64_t start_ns, end_ns;
     uint32_t previous_name, next_name;
     uint32_t thread, launch; // of the op that ends it
-    uint8_t next_kind;       // enum gw_op_kind; GW_GRAPH for any op of a graph
+    bool before_migration;
+    uint8_t next_kind; // enum gw_op_kind; GW_GRAPH for any op of a graph
 };
 
 struct gw_timeline {

@@ -102,6 +102,7 @@ bool gw_is_user_frame(const char *frame)
 
 const char *gw_frame_as_site(struct gw_pool *pool, const char *frame)
 {
+    frame = gw_contains(frame, "-packages/") ? strstr(frame, "-packages/") + strlen("-packages/") : frame;
     const char *open = strstr(frame, ".py(");
     const char *close = open ? strstr(open, "): ") : NULL;
 

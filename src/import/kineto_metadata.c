@@ -105,6 +105,14 @@ static uint32_t busiest_process(struct kineto_import *import)
     return busiest;
 }
 
+// A file is of one process, though its ranges may carry another pid. Only gpuwhy's own exports have several.
+static void gather_into(struct gw_trace *trace, uint32_t process)
+{
+    GW_EACH (thread, trace->threads) {
+        thread->process = thread->intervals[GW_CALL].count > 0 ? thread->process : process;
+    }
+}
+
 static bool covers_blocks(const struct gw_work *work)
 {
     bool covers = true;
@@ -198,6 +206,7 @@ void kineto_finish(struct kineto_import *import)
     GW_EACH (device, trace->devices) {
         if (trace->processes.items[device->process].key == GW_NULL) {
             device->process = main_process;
+            gather_into(trace, main_process);
         }
         complete_device(import, device);
     }
