@@ -7,6 +7,7 @@
 
 #define GW_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define GW_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define GW_HOT_INLINE static inline __attribute__((always_inline))
 #define GW_LIKELY(condition) __builtin_expect(!!(condition), 1)
 
 #define GW_NONE UINT32_MAX // an index that points at nothing

@@ -61,29 +61,64 @@ void gw_sort(struct gw_pool *pool, void *items, size_t count, size_t item_bytes,
     }
 }
 
-// Profilers write events almost in order. This finishes such an array, or gives up once it has moved too much.
-static bool try_insertion_sort(const struct array *array)
-{
-    size_t moves_left = 4 * array->count + 256;
-    char held[256];
+#define MAX_RUNS 16
+#define MAX_DISPLACEMENT 32
+#define MAX_ITEM_BYTES 256
 
-    for (size_t i = 1; i < array->count; i++) {
+// Sorts from `first` on by insertion, for as long as no item has far to go. Returns where it stopped.
+static size_t sort_run(const struct array *array, size_t first)
+{
+    char held[MAX_ITEM_BYTES];
+
+    for (size_t i = first + 1; i < array->count; i++) {
         int64_t key = key_at(array, i);
         size_t to = i;
 
-        while (to > 0 && key_at(array, to - 1) > key) {
+        while (to > first && key_at(array, to - 1) > key && i - to <= MAX_DISPLACEMENT) {
             to--;
         }
-        if (to == i) {
-            continue;
+        if (i - to > MAX_DISPLACEMENT) {
+            return i;
         }
-        if (i - to > moves_left || array->item_bytes > sizeof held) {
+        if (to < i) {
+            memcpy(held, item_at(array, i), array->item_bytes);
+            memmove(item_at(array, to + 1), item_at(array, to), (i - to) * array->item_bytes);
+            memcpy(item_at(array, to), held, array->item_bytes);
+        }
+    }
+    return array->count;
+}
+
+// Merges the sorted items from `middle` to `end` into those before them, from the back, moving whole blocks.
+static void merge_run(struct gw_pool *pool, const struct array *array, size_t middle, size_t end)
+{
+    struct array run = {gw_reallocate(pool, NULL, end - middle, array->item_bytes), end - middle, array->item_bytes};
+
+    memcpy(run.items, item_at(array, middle), run.count * run.item_bytes);
+    for (size_t left = run.count; left > 0; left--) {
+        size_t stay = gw_count_up_to_near(array->items, middle, array->item_bytes, key_at(&run, left - 1), middle);
+
+        memmove(item_at(array, stay + left), item_at(array, stay), (middle - stay) * array->item_bytes);
+        memcpy(item_at(array, stay + left - 1), item_at(&run, left - 1), array->item_bytes);
+        middle = stay;
+    }
+    gw_release(run.items);
+}
+
+// Profilers write a few runs, each nearly in order: one for each table, or for each buffer.
+static bool try_merging_runs(struct gw_pool *pool, const struct array *array)
+{
+    size_t ends[MAX_RUNS + 1] = {0};
+    size_t runs = 0;
+
+    for (; ends[runs] < array->count; runs++) {
+        if (runs == MAX_RUNS || array->item_bytes > MAX_ITEM_BYTES) {
             return false;
         }
-        moves_left -= i - to;
-        memcpy(held, item_at(array, i), array->item_bytes);
-        memmove(item_at(array, to + 1), item_at(array, to), (i - to) * array->item_bytes);
-        memcpy(item_at(array, to), held, array->item_bytes);
+        ends[runs + 1] = sort_run(array, ends[runs]);
+    }
+    for (size_t run = 1; run < runs; run++) {
+        merge_run(pool, array, ends[run], ends[run + 1]);
     }
     return true;
 }
@@ -170,7 +205,7 @@ void gw_sort_by_key(struct gw_pool *pool, void *items, size_t count, size_t item
 {
     struct array array = {items, count, item_bytes};
 
-    if (!try_insertion_sort(&array)) {
+    if (!try_merging_runs(pool, &array)) {
         radix_sort(pool, &array);
     }
     for (size_t first = 0, end = 1; order && first < count; first = end++) {

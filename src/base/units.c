@@ -135,9 +135,10 @@ static struct gw_slice take_digits(struct gw_slice *rest)
 {
     struct gw_slice digits = {rest->bytes, 0};
 
-    while (take(rest, "0123456789")) {
+    while (digits.length < rest->length && gw_is_digit(rest->bytes[digits.length])) {
         digits.length++;
     }
+    *rest = (struct gw_slice){rest->bytes + digits.length, rest->length - digits.length};
     return digits;
 }
 

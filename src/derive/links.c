@@ -1,72 +1,60 @@
 // Ties each op to the call that launched it: the one with its correlation id, in its process.
+#include "base/sort.h"
 #include "base/text.h"
 #include "derive/view.h"
 
-#define MAX_IDS_PER_CALL 8 // beyond this, an array by id would be mostly empty
-
 struct place {
+    int64_t correlation;
     uint32_t thread, call;
 };
 
-// Correlation ids count up, so they usually index an array. Otherwise they go through a map first.
+// A process's calls by their ids. Ops ask in nearly the same order, so each search starts where the last one ended.
 struct index {
-    struct gw_pool *pool;
-    int64_t first_id, last_id;
-    bool dense;
-    struct gw_map slot_of_id;
-    struct place *places; // `thread` is stored plus one, so that zero is empty
+    GW_VECTOR(struct place) places;
+    size_t hint;
 };
 
-static struct index index_for(struct gw_pool *pool, const struct gw_trace *trace, const gw_indexes *threads)
+static const struct gw_interval *call_at(const struct gw_trace *trace, const struct place *place)
 {
-    struct index index = {pool, .first_id = INT64_MAX, .last_id = GW_NULL};
-    size_t calls = 0;
+    return &trace->threads.items[place->thread].intervals[GW_CALL].items[place->call];
+}
+
+static struct index index_calls(struct gw_pool *pool, const struct gw_trace *trace, const gw_indexes *threads)
+{
+    struct index index = {0};
+    size_t kept = 0;
 
     GW_EACH (thread, *threads) {
-        GW_EACH (call, trace->threads.items[*thread].intervals[GW_CALL]) {
-            index.first_id = call->correlation == GW_NULL ? index.first_id : gw_min(index.first_id, call->correlation);
-            index.last_id = gw_max(index.last_id, call->correlation);
-            calls++;
+        const gw_intervals *calls = &trace->threads.items[*thread].intervals[GW_CALL];
+
+        GW_EACH (call, *calls) {
+            if (call->correlation != GW_NULL) {
+                *GW_APPEND(pool, index.places) = (struct place){call->correlation, *thread, GW_INDEX_OF(*calls, call)};
+            }
         }
     }
-    uint64_t ids = (uint64_t)index.last_id - (uint64_t)index.first_id;
+    GW_SORT_BY_KEY(pool, index.places, NULL);
+    GW_EACH (place, index.places) { // of several calls with one id, the outermost is the launch
+        struct place *last = kept ? &index.places.items[kept - 1] : NULL;
 
-    index.dense = ids < calls * MAX_IDS_PER_CALL;
-    index.places = GW_NEW_ARRAY(pool, struct place, index.dense ? ids + 1 : calls);
+        if (!last || last->correlation != place->correlation) {
+            index.places.items[kept++] = *place;
+        } else if (call_at(trace, place)->start_ns < call_at(trace, last)->start_ns) {
+            *last = *place;
+        }
+    }
+    index.places.count = kept;
     return index;
 }
 
-static struct place *place_of(struct index *index, int64_t id, bool add)
+static const struct place *find_call(struct index *index, int64_t correlation)
 {
-    if (id < index->first_id || id > index->last_id) {
-        return NULL;
-    }
-    if (index->dense) {
-        return &index->places[id - index->first_id];
-    }
-    uint32_t slot = gw_map_get(&index->slot_of_id, (uint64_t)id);
+    size_t found =
+        gw_count_up_to_near(index->places.items, index->places.count, sizeof(struct place), correlation, index->hint);
 
-    if (slot == GW_NONE && add) {
-        slot = (uint32_t)index->slot_of_id.count;
-        *gw_map_at(index->pool, &index->slot_of_id, (uint64_t)id) = slot;
-    }
-    return slot == GW_NONE ? NULL : &index->places[slot];
-}
-
-// Of several calls with one id, the outermost is the launch.
-static void index_calls(struct index *index, const struct gw_trace *trace, uint32_t thread)
-{
-    const gw_intervals *calls = &trace->threads.items[thread].intervals[GW_CALL];
-
-    GW_EACH (call, *calls) {
-        struct place *place = place_of(index, call->correlation, true);
-
-        if (place &&
-            (!place->thread ||
-             call->start_ns < trace->threads.items[place->thread - 1].intervals[GW_CALL].items[place->call].start_ns)) {
-            *place = (struct place){thread + 1, GW_INDEX_OF(*calls, call)};
-        }
-    }
+    index->hint = found;
+    return found > 0 && index->places.items[found - 1].correlation == correlation ? &index->places.items[found - 1]
+                                                                                  : NULL;
 }
 
 enum call_role {
@@ -110,7 +98,7 @@ static void link_op(struct linking *linking, struct gw_op *op, struct place plac
 {
     const struct gw_trace *trace = linking->view->trace;
 
-    op->thread = place.thread - 1;
+    op->thread = place.thread;
     op->launch = place.call;
     const struct gw_interval *call = gw_launch_of(trace, op);
     unsigned flags = GW_CALL_LAUNCHED | (linking->seen_kernels[op->name] ? 0 : GW_CALL_FIRST_LAUNCH);
@@ -155,18 +143,16 @@ static void link_process(struct linking *linking, const gw_indexes *threads, con
 {
     GW_SCRATCH struct gw_pool *scratch = gw_pool_new(linking->view->pool);
     struct gw_trace *trace = linking->view->trace;
-    struct index index = index_for(scratch, trace, threads);
+    struct index index = index_calls(scratch, trace, threads);
 
     linking->seen_kernels = GW_NEW_ARRAY(scratch, bool, gw_text_count(trace));
     linking->last_launch_ns = devices->count ? GW_NULL : INT64_MAX;
-    GW_EACH (thread, *threads) {
-        index_calls(&index, trace, *thread);
-    }
+
     GW_EACH (device, *devices) {
         GW_EACH (op, trace->devices.items[*device].ops) {
-            const struct place *place = place_of(&index, op->correlation, false);
+            const struct place *place = find_call(&index, op->correlation);
 
-            if (place && place->thread) {
+            if (place) {
                 link_op(linking, op, *place);
             } else if (gw_has_recorded(trace, GW_RECORD_CALLS) && !gw_work_of(trace, op)->migration) {
                 trace->notices[GW_UNLINKED_OPS]++;

@@ -58,6 +58,7 @@ struct kineto_parser {
     struct kineto_ids texts, call_names, works, inputs, threads, devices;
     struct gw_intern category_names;
     GW_VECTOR(struct kineto_category) categories;
+    uint32_t recent_categories[64];
     struct kineto_row last_thread;
     uint32_t last_thread_id;
 

@@ -9,10 +9,11 @@ enum event_field {
     TID,
     START,
     DURATION,
-    ARGS
+    ARGS,
+    FLOW_ID
 };
 
-static const char *const event_keys[] = {"ph", "cat", "name", "pid", "tid", "ts", "dur", "args"};
+static const char *const event_keys[] = {"ph", "cat", "name", "pid", "tid", "ts", "dur", "args", "id"};
 
 // These are all the args that are ever read: numbers, then strings, then values that are kept as text.
 // clang-format off
@@ -72,17 +73,20 @@ void kineto_clear_batch(struct kineto_parser *parser)
 // ---- Text to raw events ----
 
 // "25738" and 25738 are one thread, and "stream 7" is stream 7. Other names get a negative number of their own.
-static int64_t read_row_id(struct gw_json *json)
+static int64_t read_quoted_row_id(struct gw_json *json)
 {
-    if (GW_LIKELY(*json->at != '"' && gw_json_peek(json) != '"')) {
-        return gw_json_integer(json);
-    }
     struct gw_slice text = gw_json_string(json).raw;
     size_t label = text.length > 7 && memcmp(text.bytes, "stream ", 7) == 0 ? 7 : 0;
     int64_t number =
         text.length ? gw_parse_integer((struct gw_slice){text.bytes + label, text.length - label}) : GW_NULL;
 
     return number != GW_NULL ? number : -(int64_t)(gw_hash_bytes(text.bytes, text.length) >> 2) - 2;
+}
+
+GW_HOT_INLINE int64_t read_row_id(struct gw_json *json)
+{
+    return GW_LIKELY(gw_is_digit(*json->at)) || gw_json_peek(json) != '"' ? gw_json_integer(json)
+                                                                          : read_quoted_row_id(json);
 }
 
 static void read_args(struct kineto_parser *parser, struct gw_json *json, struct raw_event *raw)
@@ -150,8 +154,11 @@ static void read_event(struct kineto_parser *parser, struct gw_json *json, struc
                 read_args(parser, json, raw);
             }
             break;
+        case FLOW_ID: // unused, but it passes faster as a number
+            gw_json_integer(json);
+            break;
         default:
-            gw_json_integer(json); // passes any value, and a flow's id quickly
+            gw_json_skip(json);
         }
     }
 }
@@ -225,7 +232,16 @@ static struct kineto_category *category_of(struct kineto_parser *parser, const s
     if (name.length == 0) {
         name = gw_slice_of(raw->phase == 'M' ? "(metadata)" : raw->phase == 'X' ? "(none)" : "(other)");
     }
-    uint32_t id = gw_intern(parser->pool, &parser->category_names, name.bytes, name.length);
+    // A file has about a dozen, and their lengths and first letters tell them apart.
+    uint32_t *recent =
+        &parser->recent_categories[(name.length * 5 + (uint8_t)name.bytes[0]) % GW_COUNT_OF(parser->recent_categories)];
+    const struct gw_interned *known =
+        *recent < parser->categories.count ? &parser->category_names.entries.items[*recent] : NULL;
+
+    if (GW_LIKELY(known && known->length == name.length && memcmp(known->bytes, name.bytes, name.length) == 0)) {
+        return &parser->categories.items[*recent];
+    }
+    uint32_t id = *recent = gw_intern(parser->pool, &parser->category_names, name.bytes, name.length);
 
     if (id == parser->categories.count) {
         const char *copy = gw_interned(&parser->category_names, id);

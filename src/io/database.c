@@ -94,7 +94,7 @@ static struct gw_rows *query(struct gw_database *database, const char *sql)
 }
 
 // Opening a write-ahead database makes files beside it, unless it is declared immutable. It is, if it has no log.
-static const char *uri_of(struct gw_pool *pool, const struct gw_source *source)
+static const char *uri_of(struct gw_pool *pool, const struct gw_source *source, bool has_log)
 {
     const char *path = gw_source_path(source);
     struct gw_slice head = gw_source_head(source);
@@ -105,7 +105,7 @@ static const char *uri_of(struct gw_pool *pool, const struct gw_source *source)
     for (const char *at = path; *at; at++) {
         gw_putf(&uri, gw_is_alphanumeric(*at) || *at == '/' ? "%c" : "%%%02X", (uint8_t)*at);
     }
-    gw_put(&uri, write_ahead && !gw_exists(gw_format(pool, "%s-wal", path)) ? "?immutable=1" : "");
+    gw_put(&uri, write_ahead && !has_log ? "?immutable=1" : "");
     return gw_buffer_text(&uri);
 }
 
@@ -126,7 +126,8 @@ struct gw_database *gw_database_open(struct gw_pool *pool, struct gw_source *sou
     database->pool = pool;
     database->source = source;
     if (gw_source_is_plain_file(source)) {
-        database->uri = uri_of(pool, source);
+        database->has_log = gw_exists(gw_format(pool, "%s-wal", gw_source_path(source)));
+        database->uri = uri_of(pool, source, database->has_log);
     } else {
         database->image = image_of(pool, source);
     }

@@ -40,6 +40,7 @@ struct gw_scan {
     void (*take)(void *context, const int64_t *values);
     void *context;
     unsigned threads;
+    bool by_sql; // leaves the fast path out
 };
 
 // Returns the number of rows.

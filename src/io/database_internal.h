@@ -11,6 +11,7 @@ struct gw_database {
     struct gw_source *source;
     const char *uri;       // of a plain file
     struct gw_slice image; // of a temporary copy
+    bool has_log;          // a write-ahead log beside it may hold newer pages
     sqlite3 *main;
     sqlite3 *of_worker[GW_MAX_THREADS];
     gw_texts tables;

@@ -1,6 +1,10 @@
-// A table is cut into slices by row id, and each worker reads slices through a connection of its own. The values
-// arrive as the arguments of an aggregate function, which costs half of what stepping through rows does.
+// A table is cut into slices by row id, which workers read in parallel: straight from its pages where they are plain
+// (btree.h), and else by SQL. There the values arrive as the arguments of an aggregate function, which costs half
+// of what stepping through rows does.
+#include <strings.h>
+
 #include "base/fail.h"
+#include "io/btree.h"
 #include "io/database_internal.h"
 
 #define ROWS_PER_SLICE 8192
@@ -25,6 +29,8 @@ struct scanning {
     uint64_t ids_per_slice;
     bool done;
     struct worker *workers;
+    struct gw_btree tree;
+    bool plain;
 };
 
 static void make_room(void *context)
@@ -93,6 +99,12 @@ static void read_slice(void *context, unsigned index)
     struct scanning *scanning = context;
     struct worker *worker = &scanning->workers[index];
 
+    worker->values.count = 0;
+    worker->width = scanning->tree.width;
+    if (scanning->plain &&
+        gw_btree_read(scanning->pool, &scanning->tree, worker->first_id, worker->last_id, &worker->values)) {
+        return;
+    }
     if (!worker->statement) {
         start_worker(scanning, index);
     }
@@ -139,6 +151,55 @@ static bool find_id_range(struct scanning *scanning, const char *table)
     return found;
 }
 
+// Where each wanted column lies in a record. Returns false unless all are ordinary integer columns.
+static bool place_columns(struct scanning *scanning, const char *table)
+{
+    enum {
+        PLACE,
+        NAME,
+        TYPE,
+        KEY = 5,
+        HIDDEN
+    };
+    sqlite3_stmt *rows = gw_database_prepare(scanning->pool, scanning->database->main,
+                                             gw_format(scanning->pool, "PRAGMA table_xinfo(%s)", table));
+    struct gw_btree *tree = &scanning->tree;
+    bool plain = true;
+
+    for (struct gw_slice rest = gw_slice_of(scanning->scan.columns), name; gw_split(&rest, ' ', &name); tree->width++) {
+        tree->places[tree->width] = GW_BTREE_ABSENT;
+        for (sqlite3_reset(rows); sqlite3_step(rows) == SQLITE_ROW;) {
+            const char *own_name = (const char *)sqlite3_column_text(rows, NAME);
+            const char *type = (const char *)sqlite3_column_text(rows, TYPE);
+
+            plain &= own_name && type && sqlite3_column_int(rows, HIDDEN) == 0 && sqlite3_column_int(rows, KEY) <= 1;
+            if (plain && strlen(own_name) == name.length && strncasecmp(own_name, name.bytes, name.length) == 0) {
+                bool is_row_id = sqlite3_column_int(rows, KEY) == 1 && strcasecmp(type, "INTEGER") == 0;
+
+                tree->places[tree->width] = is_row_id ? GW_BTREE_ROW_ID : sqlite3_column_int(rows, PLACE);
+                plain = strcasestr(type, "INT");
+            }
+        }
+    }
+    return plain;
+}
+
+static bool find_pages(struct scanning *scanning, const char *table)
+{
+    struct gw_database *database = scanning->database;
+    sqlite3_stmt *root =
+        gw_database_prepare(scanning->pool, database->main,
+                            "SELECT rootpage FROM sqlite_master WHERE type = 'table' AND name = ? COLLATE NOCASE");
+
+    sqlite3_bind_text(root, 1, scanning->scan.table, -1, SQLITE_STATIC);
+    // The statement is left unfinished, so that its lock keeps writers out while the pages are read.
+    scanning->tree.root_page = sqlite3_step(root) == SQLITE_ROW ? (uint32_t)sqlite3_column_int64(root, 0) : 0;
+    scanning->tree.image = database->image;
+    scanning->tree.descriptor = gw_source_as_file(database->source);
+    return !database->has_log && gw_btree_read_header(&scanning->tree, gw_source_head(database->source)) &&
+           place_columns(scanning, table);
+}
+
 int64_t gw_database_scan(struct gw_database *database, struct gw_scan scan)
 {
     if (!gw_database_has_table(database, scan.table)) {
@@ -147,9 +208,11 @@ int64_t gw_database_scan(struct gw_database *database, struct gw_scan scan)
     GW_SCRATCH struct gw_pool *scratch = gw_pool_new(database->pool);
     struct scanning scanning = {.database = database, .scan = scan, .pool = scratch};
     const char *table = gw_sql_quoted(scratch, scan.table);
-    const char *slice = find_id_range(&scanning, table) ? "_rowid_ BETWEEN ? AND ?" : "? <= ?";
+    bool has_ids = find_id_range(&scanning, table);
+    const char *slice = has_ids ? "_rowid_ BETWEEN ? AND ?" : "? <= ?";
     uint64_t ids = (uint64_t)scanning.last_id - (uint64_t)scanning.first_id;
 
+    scanning.plain = has_ids && !scan.by_sql && find_pages(&scanning, table);
     scanning.ids_per_slice = gw_max_size(ROWS_PER_SLICE, ids / MAX_SLICES);
     scanning.sql = gw_format(scratch, "SELECT collect(%s) FROM %s NOT INDEXED WHERE %s",
                              gw_database_select_list(database, scan.table, scan.columns), table, slice);

@@ -15,14 +15,19 @@ enum {
     GW_FIELD_OTHER = -2
 };
 
-#define GW_LEAD_WORDS 4
+#define GW_LEAD_BLOCKS 2
 #define GW_LEAD_GUESSES 6
+#define GW_MISSES_PER_PROMOTION 64
+
+// Sixteen bytes, which every 64-bit processor compares at once.
+typedef uint64_t gw_block __attribute__((vector_size(16), aligned(1), may_alias));
 
 struct gw_lead {
-    uint64_t words[GW_LEAD_WORDS], masks[GW_LEAD_WORDS]; // its first bytes
+    gw_block words[GW_LEAD_BLOCKS], masks[GW_LEAD_BLOCKS]; // its first bytes
     const char *bytes;
     size_t length;
     int field;
+    unsigned misses;                          // of its first guess
     struct gw_lead *guesses[GW_LEAD_GUESSES]; // the likeliest first
 };
 
@@ -42,22 +47,26 @@ int gw_json_unforeseen_field(struct gw_json *json, struct gw_fields *fields, str
 
 static inline bool gw_lead_is_at(const struct gw_lead *lead, const char *at)
 {
-    uint64_t difference = 0;
+    const gw_block *text = (const gw_block *)at;
+    gw_block difference = ((text[0] ^ lead->words[0]) & lead->masks[0]) | ((text[1] ^ lead->words[1]) & lead->masks[1]);
 
-    for (size_t i = 0; i < GW_LEAD_WORDS; i++) {
-        difference |= (gw_load_word(at + 8 * i) ^ lead->words[i]) & lead->masks[i];
-    }
-    return !difference && (lead->length <= sizeof lead->words || memcmp(at, lead->bytes, lead->length) == 0);
+    return !(difference[0] | difference[1]) &&
+           (lead->length <= sizeof lead->words || memcmp(at, lead->bytes, lead->length) == 0);
 }
 
 // Moves to the next value and returns its field. `*last` starts as &fields->opening, just inside the brace.
-static inline int gw_json_next_field(struct gw_json *json, struct gw_fields *fields, struct gw_lead **last)
+GW_HOT_INLINE int gw_json_next_field(struct gw_json *json, struct gw_fields *fields, struct gw_lead **last)
 {
     for (size_t i = 0; i < GW_LEAD_GUESSES; i++) {
         struct gw_lead *guess = (*last)->guesses[i];
 
         if (guess && gw_lead_is_at(guess, json->at)) {
             json->at += guess->length;
+            json->at += *json->at == ' '; // a writer may put one here only now and then
+            if (i > 0 && ++(*last)->misses % GW_MISSES_PER_PROMOTION == 0) {
+                (*last)->guesses[i] = (*last)->guesses[i - 1];
+                (*last)->guesses[i - 1] = guess;
+            }
             *last = guess;
             return guess->field;
         }

@@ -26,7 +26,7 @@ static inline int64_t gw_value_of_digits(uint64_t word, unsigned count)
 }
 
 // Reads up to 16 digits, and returns how many there were.
-static inline unsigned gw_read_digits(const char *at, int64_t *value)
+GW_HOT_INLINE unsigned gw_read_digits(const char *at, int64_t *value)
 {
     static const int64_t powers_of_ten[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
     uint64_t word = gw_load_word(at);
@@ -49,7 +49,7 @@ static inline bool gw_ends_value(char byte)
     return byte == ',' || byte == '\n' || byte == '}' || byte == ']' || byte == '\r';
 }
 
-static inline int64_t gw_json_integer(struct gw_json *json)
+GW_HOT_INLINE int64_t gw_json_integer(struct gw_json *json)
 {
     int64_t value;
     unsigned count = gw_read_digits(json->at, &value);
@@ -62,7 +62,7 @@ static inline int64_t gw_json_integer(struct gw_json *json)
 }
 
 // Microseconds, as nanoseconds.
-static inline int64_t gw_json_microseconds(struct gw_json *json)
+GW_HOT_INLINE int64_t gw_json_microseconds(struct gw_json *json)
 {
     static const int64_t to_thousandths[] = {0, 100, 10, 1};
     int64_t whole;

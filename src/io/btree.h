@@ -1,0 +1,30 @@
+// The fast path of gw_database_scan: integer columns straight from the pages of a SQLite table, at a fifth of the
+// cost of SQL. It takes only the plain case, and declines anything else, damage included; SQLite then has its say.
+#pragma once
+
+#include "base/text.h"
+#include "base/vector.h"
+
+#define GW_BTREE_MAX_COLUMNS 64
+
+enum {
+    GW_BTREE_ABSENT = -1,
+    GW_BTREE_ROW_ID = -2
+};
+
+struct gw_btree {
+    struct gw_slice image; // the whole file; or else
+    int descriptor;
+    size_t page_bytes, usable_bytes;
+    uint32_t page_count, root_page;
+    int places[GW_BTREE_MAX_COLUMNS]; // of each wanted column in a record
+    size_t width;
+};
+
+// Takes the sizes from a file's first bytes. Returns false if they make no sense.
+bool gw_btree_read_header(struct gw_btree *tree, struct gw_slice head);
+
+// Appends `width` values for each row whose id is in the range; GW_NULL for one that is no integer.
+// If it returns false, `values` holds nothing of use.
+bool gw_btree_read(struct gw_pool *pool, const struct gw_btree *tree, int64_t first_id, int64_t last_id,
+                   gw_numbers *values);
