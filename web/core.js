@@ -1,0 +1,141 @@
+// The page's data, and what every part needs to show it. The files of this folder are joined into one script.
+/* exported DATA, element, svgElement, tablesNamed, rowsOf, formatCell, formatTime, formatShare, colourOf, section,
+   legend, showTip, hideTip */
+
+/** @typedef {string | number | boolean | null} Value */
+/** @typedef {{name: string, title: string, shown: number, id: number, bar: number, signed: number, below: number}} Column */
+/**
+ * @typedef {object} Table
+ * @property {string} name
+ * @property {string | null} title
+ * @property {string | null} report
+ * @property {"grid" | "prose" | "verdict" | "cards" | "unseen"} layout
+ * @property {number} input
+ * @property {number} total its rows, including any that the page lacks
+ * @property {Column[]} columns
+ * @property {Value[][]} rows
+ */
+/** @typedef {Record<string, any>} Row */
+
+/** @type {{headline: string | null, inputs: {path: string, description: string | null}[], warnings: {message: string}[], tables: Table[]}} */
+const DATA = JSON.parse(document.getElementById("data")?.textContent ?? "");
+
+/**
+ * Strings become text nodes, so nothing from a trace is ever parsed.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string} className
+ * @param {(Node | string)[]} children
+ */
+function element(tag, className = "", ...children) {
+  const node = document.createElement(tag);
+  node.className = className;
+  node.append(...children);
+  return node;
+}
+
+/**
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ * @param {(Node | string)[]} children
+ */
+function svgElement(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, String(value));
+  node.append(...children);
+  return node;
+}
+
+/** @param {string} title @param {(Node | string)[]} children */
+function section(title, ...children) {
+  return element("section", "", element("h2", "", title), ...children);
+}
+
+/** @param {string} name @param {number} input */
+function tablesNamed(name, input) {
+  return DATA.tables.filter((table) => table.name === name && table.input === input);
+}
+
+/** @param {string} name @param {number} input @returns {Row[]} */
+function rowsOf(name, input) {
+  return tablesNamed(name, input).flatMap((table) =>
+    table.rows.map((row) => Object.fromEntries(table.columns.map((column, i) => [column.name, row[i]]))));
+}
+
+/** @param {number} value */
+function threeDigits(value) {
+  const size = Math.abs(value);
+  return value.toFixed(size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2);
+}
+
+/** @param {number} value @param {number} base @param {string[]} units */
+function inUnits(value, base, units) {
+  let unit = 0;
+  for (; Math.abs(value) >= base - 0.5 && unit < units.length - 1; unit++) value /= base;
+  return `${unit ? threeDigits(value) : Math.round(value)} ${units[unit]}`;
+}
+
+/** @param {number} ns */
+function formatTime(ns, signed = false) {
+  return (signed && ns > 0 ? "+" : "") + inUnits(ns, 1000, ["ns", "µs", "ms", "s"]);
+}
+
+/** @param {number} share */
+function formatShare(share) {
+  const percent = 100 * share;
+  return `${percent.toFixed(percent !== 0 && (Math.abs(percent) < 9.95 || (percent > 97 && percent < 100)) ? 1 : 0)}%`;
+}
+
+/** @param {Column} column @param {Value} value */
+function formatCell(column, value) {
+  if (value === null) return "–";
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (typeof value === "string" || column.id) return String(value);
+  if (column.name.endsWith("_ns")) return formatTime(value, column.signed > 0);
+  if (column.name.endsWith("bytes_per_s")) return `${threeDigits(value / 1e9)} GB/s`;
+  if (column.name.endsWith("_bytes")) return inUnits(value, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
+  if (column.name.endsWith("share")) return formatShare(value);
+  return Number.isInteger(value) ? value.toLocaleString("en-US") : threeDigits(value);
+}
+
+// Cool colours are work and warm ones are idle time, which is also hatched: hue alone never tells them apart.
+/** @type {Record<string, string>} */
+const COLOURS = {
+  "gemm": "#0f6fb8", "conv": "#2b55a2", "attention": "#56b4e9", "moe": "#332288", "ssm": "#4f8fa8",
+  "communication": "#a05cc0", "memory": "#7f8fa3", "copy": "#9db4cc", "norm": "#009e73", "elementwise": "#6fcfb5",
+  "activation": "#44aa99", "optimizer": "#117733", "busy": "#0f6fb8",
+  "idle: host": "#d55e00", "idle: launch": "#f0a830", "idle: queued": "#ddcc77", "idle: unknown": "#b09a94",
+  "ranges": "#8ea6c9", "operators": "#a8b8a8", "calls": "#b8b2c8",
+};
+
+/** @param {string} name */
+function colourOf(name) {
+  return Object.hasOwn(COLOURS, name) ? COLOURS[name] : "#8aa1ab";
+}
+
+/** @param {string} name */
+function swatch(name) {
+  const box = element("i", name.startsWith("idle") ? "swatch hatched" : "swatch");
+  box.style.backgroundColor = colourOf(name);
+  return box;
+}
+
+/** @param {[name: string, figure?: string][]} entries */
+function legend(entries) {
+  return element("ul", "legend", ...entries.map(([name, figure]) =>
+    element("li", "", swatch(name), name, element("b", "", figure ?? ""))));
+}
+
+const TIP = document.body.appendChild(element("div", "tip"));
+
+/** @param {MouseEvent} event @param {string} text */
+function showTip(event, text) {
+  TIP.textContent = text;
+  TIP.style.display = "block";
+  TIP.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - TIP.offsetWidth - 20))}px`;
+  TIP.style.top = `${event.clientY + 16}px`;
+}
+
+function hideTip() {
+  TIP.style.display = "none";
+}

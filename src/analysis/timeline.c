@@ -315,9 +315,9 @@ static void run_timeline(const struct gw_request *request)
     GW_ADD_TABLE(request->result, &lanes_table, drawing.lanes);
     GW_ADD_TABLE(request->result, &labels_table, drawing.labels);
     GW_ADD_TABLE(request->result, &windows_table, drawing.windows);
-    gw_note(request->result, "The timeline leaves out Python frames, inner operators%s%s.%s",
-            trace->devices.count > MAX_DEVICES ? ", all but the first 8 GPUs" : "",
-            trace->threads.count > MAX_THREADS ? " and all but the 4 busiest threads" : "",
+    gw_note(request->result, "The timeline leaves out Python frames and inner operators%s%s.%s",
+            trace->devices.count > MAX_DEVICES ? ", and all but the first 8 GPUs" : "",
+            trace->threads.count > MAX_THREADS ? ", and all but the 4 busiest threads" : "",
             drawing.windows.count > 1 || drawing.blocks_left == 0
                 ? gw_format(request->pool,
                             " The overview covers everything, but %s more events lie outside the marked windows of "

@@ -1,0 +1,64 @@
+"""What happened in one process, in no format. Times are nanoseconds."""
+
+from dataclasses import dataclass, field
+
+US = 1000
+MS = 1000 * US
+MAIN_THREAD = 4100
+COMPUTE_UNITS = 132
+GPU_NAME = "Simulated GPU"
+PRIVATE = "GENERATED_PRIVATE_VALUE"  # stands wherever a profiler keeps the environment or the command line
+
+
+@dataclass
+class Interval:
+    name: str
+    start: int
+    end: int | None  # None for a range that was never closed
+    thread: int = MAIN_THREAD
+    correlation: int = 0
+    shapes: list[list[int]] | None = None
+
+
+@dataclass
+class Op:
+    name: str
+    start: int
+    end: int
+    correlation: int = 0
+    stream: int = 7
+    blocks: int = 1056
+    copied_bytes: int = 0  # a copy to the device, if it is not 0
+    pageable: bool = False
+    device: int = 0
+
+
+@dataclass
+class Allocation:
+    at: int
+    address: int
+    size: int  # negative for a free
+
+
+@dataclass
+class Run:
+    ops: list[Op] = field(default_factory=list)
+    calls: list[Interval] = field(default_factory=list)
+    operators: list[Interval] = field(default_factory=list)
+    frames: list[Interval] = field(default_factory=list)
+    ranges: list[Interval] = field(default_factory=list)
+    marks: list[Interval] = field(default_factory=list)
+    allocations: list[Allocation] = field(default_factory=list)
+    pid: int = MAIN_THREAD
+    rank: int | None = None
+    world_size: int = 1
+
+
+class Strings:
+    """A table of strings, numbered in the order of their first use."""
+
+    def __init__(self) -> None:
+        self.ids = {PRIVATE: 0}
+
+    def __call__(self, text: str) -> int:
+        return self.ids.setdefault(text, len(self.ids))

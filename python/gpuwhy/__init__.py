@@ -1,0 +1,199 @@
+"""Reads a GPU profiler's trace, and says where the time went. See docs/api.md."""
+
+from __future__ import annotations
+
+import ctypes
+import html
+import json
+import os
+import tempfile
+import threading
+import warnings
+import weakref
+from typing import Any, Callable, Dict, List, Protocol, Sequence, TextIO, Union
+
+from . import _library
+from ._library import Error, check, encode, fill, library
+
+__all__ = ["Error", "LostDataWarning", "Result", "Rows", "Trace", "diff", "open", "summary_handler", "version"]
+
+PathLike = Union[str, "os.PathLike[str]"]
+_LOST_DATA = 1
+
+
+class LostDataWarning(UserWarning):
+    """An input, or some of its records, could not be read."""
+
+
+class Rows(List[Dict[str, Any]]):
+    """A table: a list with a dict for each row."""
+
+    def to_pandas(self) -> Any:
+        """A DataFrame. Integer columns with nulls stay exact, as Int64."""
+        import pandas
+
+        def column(name: str) -> Any:
+            values = [row.get(name) for row in self]
+            whole = None in values and all(value is None or type(value) is int for value in values)
+            return pandas.array(values, dtype="Int64") if whole else values
+
+        return pandas.DataFrame({name: column(name) for name in (self[0] if self else ())})
+
+
+def _in_frame(page: str) -> str:
+    return (f'<iframe sandbox="allow-scripts" srcdoc="{html.escape(page)}" '
+            'style="width: 100%; height: 800px; border: 0"></iframe>')
+
+
+class Result:
+    """Tables and warnings. It prints as the command does, and shows as the HTML report in a notebook."""
+
+    def __init__(self, traces: Sequence[Trace], ask: Callable[[Any], int | None]) -> None:
+        self._traces = traces
+        self._handle = ctypes.c_void_p()
+        check(ask(ctypes.byref(self._handle)))
+        weakref.finalize(self, library().gw_result_free, self._handle)
+        flags = library().gw_result_flags(self._handle)
+        self.gate_failed = bool(flags & _library.RESULT_GATE_FAILED)
+        self.warnings: list[str] = [library().gw_result_warning_message(self._handle, i).decode(errors="replace")
+                                    for i in range(library().gw_result_warning_count(self._handle))]
+        if flags & _LOST_DATA:
+            warnings.warn("; ".join(self.warnings), LostDataWarning, stacklevel=3)
+
+    def render(self, format: str = "text", *, table: str | None = None, top: int | None = None, width: int = 0) -> str:
+        """`format` is text, json, csv, md or html. `top` is the rows of each table, with 0 for all."""
+        style = fill(_library.Style, format=format, table=table, top=0 if top is None else top or -1, width=width)
+        text = ctypes.c_void_p()
+        check(library().gw_render(self._handle, ctypes.byref(style), ctypes.byref(text)))
+        try:
+            return ctypes.string_at(text).decode()
+        finally:
+            library().gw_text_free(text)
+
+    def save(self, path: PathLike) -> None:
+        """In the format that the name's ending stands for."""
+        for trace in self._traces:
+            if trace._closer.alive:
+                check(library().gw_check_output(trace._handle, encode(path)))
+        check(library().gw_write(self._handle, None, encode(path)))
+
+    def table(self, name: str) -> Rows:
+        return Rows(json.loads(self.render("json", table=name))["tables"][name])
+
+    @property
+    def tables(self) -> dict[str, Rows]:
+        return {name: Rows(rows) for name, rows in json.loads(self.render("json"))["tables"].items()}
+
+    def __repr__(self) -> str:
+        return self.render()
+
+    def _repr_html_(self) -> str:
+        return _in_frame(self.render("html"))
+
+
+class Trace:
+    """One or more traces, from `open`."""
+
+    def __init__(self, paths: Sequence[PathLike], options: ctypes.Structure) -> None:
+        self._handle = ctypes.c_void_p()
+        self._lock = threading.RLock()  # a session belongs to one thread at a time
+        array = (ctypes.c_char_p * len(paths))(*map(encode, paths))
+        check(library().gw_open(array, len(paths), ctypes.byref(options), ctypes.byref(self._handle)))
+        self._closer = weakref.finalize(self, library().gw_close, self._handle)
+
+    def _ask(self, function: str, *arguments: object, other: Trace | None = None) -> Result:
+        traces = [self] if other is None else [self, other]
+        first, last = min(traces, key=id), max(traces, key=id)
+        with first._lock, last._lock:
+            if not all(trace._closer.alive for trace in traces):
+                raise Error("usage", "the trace is closed")
+            handles = [trace._handle for trace in traces]
+            return Result(traces, lambda out: getattr(library(), function)(*handles, *arguments, out))
+
+    def report(self, names: str = "summary", *, by: str | None = None, match: str | None = None,
+               sort: str | None = None, min: str | None = None, page: bool = False) -> Result:
+        """`names` is reports joined by commas, or "all". With `page`, the summary gets all that its HTML shows."""
+        query = fill(_library.Query, by=by, match=match, sort=sort, min=min, flags=_library.QUERY_TIMELINE * page)
+        return self._ask("gw_report", encode(names), ctypes.byref(query))
+
+    def summary(self) -> Result:
+        return self.report(page=True)
+
+    def table(self, name: str, *, by: str | None = None, match: str | None = None, sort: str | None = None) -> Rows:
+        """Any table of any report, by its name."""
+        try:
+            return self.report(name, by=by, match=match, sort=sort).table(name)
+        except Error as error:
+            if error.kind != "usage":
+                raise
+        return self.report("all", by=by, match=match, sort=sort).table(name)
+
+    def sql(self, query: str) -> Rows:
+        return self._ask("gw_sql", encode(query)).table("result")
+
+    def ranks(self) -> Result:
+        return self._ask("gw_ranks", None)
+
+    def export(self, path: PathLike) -> None:
+        """Writes .json, .json.gz, .sqlite or .folded."""
+        self._ask("gw_export", encode(path))
+
+    def close(self) -> None:
+        with self._lock:
+            self._closer()
+
+    def __enter__(self) -> Trace:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _repr_html_(self) -> str:
+        return self.summary()._repr_html_()
+
+
+def open(*paths: PathLike, device: int | None = None, steps: int | str | None = None, within: str | None = None,
+         from_: str | None = None, to: str | None = None, step: str | None = None, rules: PathLike | None = None,
+         merge: bool = False, use_nsys: bool = False, keep: bool = True, threads: int = 0,
+         max_memory_bytes: int = 0) -> Trace:
+    """Files or folders. The options are the command's. With keep=False, each question reads the files anew, one
+    by one, which suits the many ranks of a job."""
+    flags = _library.OPEN_MERGE * merge | _library.OPEN_USE_NSYS * use_nsys | _library.OPEN_KEEP * keep
+    return Trace(paths, fill(_library.Options, device=device, steps=steps, within=within, from_=from_, to=to,
+                             step_regex=step, rules_path=rules, threads=threads, max_memory_bytes=max_memory_bytes,
+                             flags=flags))
+
+
+def diff(before: Trace | PathLike, after: Trace | PathLike, *, by: str | None = None, match: str | None = None,
+         fail_over: str | None = None, gate: str | None = None) -> Result:
+    first, second = (side if isinstance(side, Trace) else open(side, keep=False) for side in (before, after))
+    query = fill(_library.Query, by=by, match=match, fail_over=fail_over, gate=gate)
+    return first._ask("gw_diff", ctypes.byref(query), other=second)
+
+
+class _Profiler(Protocol):
+    def export_chrome_trace(self, path: str) -> Any: ...
+
+
+def summary_handler(save_to: PathLike | None = None, file: TextIO | None = None) -> Callable[[_Profiler], None]:
+    """For torch.profiler.profile(on_trace_ready=...). It prints the summary of each recording, and with `save_to`
+    keeps the traces in that folder."""
+    def handle(profiler: _Profiler) -> None:
+        if save_to is not None:
+            os.makedirs(save_to, exist_ok=True)
+        descriptor, path = tempfile.mkstemp(prefix="trace-", suffix=".json", dir=save_to)
+        os.close(descriptor)
+        try:
+            profiler.export_chrome_trace(path)
+            print(open(path, keep=False).report(), file=file, flush=True)
+        except Error as error:  # a report must never end a training run
+            warnings.warn(str(error), LostDataWarning, stacklevel=2)
+        finally:
+            if save_to is None:
+                os.unlink(path)
+
+    return handle
+
+
+def version() -> str:
+    return str(library().gw_version().decode())

@@ -1,0 +1,28 @@
+set(test_warnings -Wall -Wextra -Wno-missing-field-initializers)
+
+if(GW_TESTS)
+  find_library(cmocka_LIBRARY cmocka)
+  file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+  foreach(source ${unit_tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE objects ${cmocka_LIBRARY})
+    target_compile_options(${name} PRIVATE ${test_warnings})
+  endforeach()
+
+  # These are driven by the Python tests, which make their inputs.
+  add_executable(sweep unit/sweep.c)
+  target_link_libraries(sweep PRIVATE objects)
+  target_compile_options(sweep PRIVATE ${test_warnings})
+  target_link_options(sweep PRIVATE -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=read,--wrap=pread)
+endif()
+
+if(GW_FUZZ)
+  file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/fuzz_*.c)
+  foreach(source ${fuzz_targets})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE objects -fsanitize=fuzzer)
+    target_compile_options(${name} PRIVATE ${test_warnings})
+  endforeach()
+endif()
