@@ -147,7 +147,7 @@ class Simulation:
                 self.train_step()
             self.host += 5 * US
         if self.has("incomplete-trace"):
-            self.run.calls = self.run.calls[len(self.run.calls) // 2:]
+            self.run.calls = [call for call in self.run.calls if call.correlation % 4]
         return self
 
 

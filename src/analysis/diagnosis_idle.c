@@ -121,12 +121,15 @@ static void visit_piece(void *context, const struct gw_idle_piece *whole)
     *(pass->in_lead ? &pass->diagnosis->lead_ns : &pass->diagnosis->reason_ns[piece.reason]) +=
         gw_length_ns(piece.span);
     if (kind == GW_FOR_LAUNCHES) {
+        bool is_long =
+            gw_cause_of(piece.reason) == GW_HOST ? pass->long_host_part : gw_length_ns(piece.span) >= LONG_HOST_WORK_NS;
+
+        kind = !is_long ? GW_FOR_LAUNCHES : pass->slow_step ? GW_FOR_SLOW_STEPS : GW_FOR_HOST_WORK;
+    }
+    if (kind == GW_FOR_LAUNCHES || kind == GW_FOR_HOST_WORK) {
         charge_sync(pass, &piece);
-        if (gw_cause_of(piece.reason) == GW_HOST ? pass->long_host_part
-                                                 : gw_length_ns(whole->span) >= LONG_HOST_WORK_NS) {
-            kind = pass->slow_step ? GW_FOR_SLOW_STEPS : GW_FOR_HOST_WORK;
-        }
-    } else if (kind <= GW_FOR_ALLOCATOR) { // the lead that the sync lost would have been spent on this
+    } else if (kind <= GW_FOR_ALLOCATOR ||
+               kind == GW_FOR_SLOW_STEPS) { // the lead that the sync lost would have been spent on this
         pass_syncs_until(pass, piece.span.start_ns);
         pass->allowance_ns = gw_max(0, pass->allowance_ns - gw_length_ns(piece.span));
     }

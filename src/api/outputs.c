@@ -101,7 +101,9 @@ static void write_digest(const struct gw_task *task, struct gw_loaded *loaded, s
     }
     digest.contents->warnings = part->warnings;
     digest.headline = gw_headline(scratch, view);
-    gw_refuse_input_as_output(task->session, path);
+    if (!task->session->from_folder) { // in a folder, digests are not taken as inputs
+        gw_refuse_input_as_output(task->session, path);
+    }
     gw_make_folder(scratch, gw_folder_of(scratch, path));
     gw_write_digest(scratch, &digest, path);
     list_digest(part, path, "written");

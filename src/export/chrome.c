@@ -1,4 +1,5 @@
 #include "analysis/report.h"
+#include "derive/host.h"
 #include "export/export.h"
 #include "render/render.h"
 
@@ -248,11 +249,13 @@ static void put_instants(struct writer *writer)
         if (!gw_host_shows(writer->view, event->process, event->at_ns)) {
             continue;
         }
+        uint32_t thread = event->thread == GW_NONE ? gw_main_thread(writer->view, event->process) : event->thread;
+
         begin_event(writer, "i", "cpu_instant_event", event->action == GW_OUT_OF_MEMORY ? "[OutOfMemory]" : "[memory]",
-                    event->thread == GW_NONE ? (struct track){writer->pids[event->process], 0}
-                                             : track_of(writer, event->thread),
+                    thread == GW_NONE ? (struct track){writer->pids[event->process], 0} : track_of(writer, thread),
                     (struct gw_span){event->at_ns, 0});
         put_number(writer->out, "Bytes", gw_multiply(event->bytes, event->action == GW_FREE ? -1 : 1));
+        put_number(writer->out, "freed", event->action == GW_FREE ? 1 : GW_NULL);
         put_number(writer->out, "Addr", event->address);
         put_number(writer->out, "Total Allocated", event->allocated_bytes);
         put_number(writer->out, "Total Reserved", event->reserved_bytes);

@@ -193,6 +193,6 @@ void kineto_count_categories(struct kineto_import *import, const struct kineto_p
         bool known = category->kind != KINETO_IGNORED || gw_is_any(name, "Trace|cpu_instant_event|cuda_profiler_range");
 
         gw_count_events(import->trace, name, category->total);
-        *(known ? &import->categorized : &import->uncategorized) += category->total;
+        *(known ? &import->categorized : &import->uncategorized) += gw_equal(name, "(metadata)") ? 0 : category->total;
     }
 }

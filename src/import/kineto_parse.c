@@ -20,7 +20,7 @@ static const char *const event_keys[] = {"ph", "cat", "name", "pid", "tid", "ts"
 enum arg {
     CORRELATION, DEVICE, STREAM, REGISTERS, SHARED_MEMORY, COPY_BYTES, COPY_SIZE, COPY_KIND, GRAPH_NODE, PROCESS,
     SEQUENCE, FORWARD_THREAD, ELEMENTS_IN, ELEMENTS_OUT, GROUP_SIZE, SOURCE_RANK, TARGET_RANK, COLLECTIVE_SEQUENCE,
-    MEMORY_BYTES, ADDRESS, ALLOCATED, RESERVED, MEMORY_DEVICE, MEMORY_DEVICE_TYPE, LIBRARY, EXTERNAL_ID, EVENT_INDEX,
+    MEMORY_BYTES, ADDRESS, ALLOCATED, RESERVED, MEMORY_DEVICE, MEMORY_DEVICE_TYPE, LIBRARY, FREED, EXTERNAL_ID, EVENT_INDEX,
     COLLECTIVE, DTYPE, GROUP_NAME, ROW_NAME, CALL_STACK,
     GRID, BLOCK, SHAPES, OLD_SHAPES, TYPES, VALUES, GROUP_ID, FINISHED,
     ARG_COUNT, FIRST_STRING = COLLECTIVE, FIRST_TEXT = GRID,
@@ -30,7 +30,7 @@ static const char *const arg_keys[ARG_COUNT] = {
     "correlation", "device", "stream", "registers per thread", "shared memory", "bytes", "size", "kind",
     "graph node id", "process id", "Sequence number", "Fwd thread id", "In msg nelems", "Out msg nelems", "Group size",
     "Src Rank", "Dst Rank", "Seq", "Bytes", "Addr", "Total Allocated", "Total Reserved", "Device Id", "Device Type",
-    "from library", "External id", "Ev Idx", // the last two go unused, but pass faster as numbers
+    "from library", "freed", "External id", "Ev Idx", // the last two go unused, but pass faster as numbers
     "Collective name", "dtype", "Process Group Name", "name", "Call stack",
     "grid", "block", "Input Dims", "Input dims", "Input type", "Concrete Inputs", "Process Group ID", "finished",
 };
@@ -72,6 +72,11 @@ void kineto_clear_batch(struct kineto_parser *parser)
 
 // ---- Text to raw events ----
 
+static int64_t id_of_row_name(struct gw_slice name)
+{
+    return -(int64_t)(gw_hash_bytes(name.bytes, name.length) >> 2) - 2;
+}
+
 // "25738" and 25738 are one thread, and "stream 7" is stream 7. Other names get a negative number of their own.
 static int64_t read_quoted_row_id(struct gw_json *json)
 {
@@ -80,7 +85,7 @@ static int64_t read_quoted_row_id(struct gw_json *json)
     int64_t number =
         text.length ? gw_parse_integer((struct gw_slice){text.bytes + label, text.length - label}) : GW_NULL;
 
-    return number != GW_NULL ? number : -(int64_t)(gw_hash_bytes(text.bytes, text.length) >> 2) - 2;
+    return number != GW_NULL ? number : id_of_row_name(text);
 }
 
 GW_HOT_INLINE int64_t read_row_id(struct gw_json *json)
@@ -229,7 +234,9 @@ static struct kineto_category *category_of(struct kineto_parser *parser, const s
 {
     struct gw_slice name = raw->category.raw;
 
-    if (name.length == 0) {
+    if (name.length == 0 && raw->pid == id_of_row_name(gw_slice_of("CPU functions"))) {
+        name = gw_slice_of("Operator"); // from a PyTorch that was built without Kineto
+    } else if (name.length == 0) {
         name = gw_slice_of(raw->phase == 'M' ? "(metadata)" : raw->phase == 'X' ? "(none)" : "(other)");
     }
     // A file has about a dozen, and their lengths and first letters tell them apart.
@@ -265,7 +272,7 @@ static uint32_t thread_id(struct kineto_parser *parser, const struct raw_event *
 
 static void read_dimensions(struct gw_slice list, int64_t dimensions[3])
 {
-    struct gw_json json = gw_json_over(list.bytes, list.length);
+    struct gw_json json = gw_json_over(list.bytes ? list.bytes : "", list.length);
 
     if (list.length == 0 || !gw_json_enter(&json, '[')) {
         return;
@@ -362,11 +369,11 @@ static uint32_t inputs_id(struct kineto_parser *parser, const struct raw_event *
 static uint32_t memory_index(struct kineto_parser *parser, const struct raw_event *raw)
 {
     int64_t bytes = number(raw, MEMORY_BYTES);
-    bool freed = bytes != GW_NULL && bytes < 0;
+    bool freed = bytes == GW_NULL ? has(raw, FREED) : bytes < 0;
 
     *GW_APPEND(parser->pool, parser->memory) = (struct gw_memory_event){
         .at_ns = raw->start_ns,
-        .bytes = freed ? -bytes : bytes,
+        .bytes = gw_multiply(bytes, freed ? -1 : 1),
         .address = number(raw, ADDRESS),
         .allocated_bytes = amount(raw, ALLOCATED),
         .reserved_bytes = amount(raw, RESERVED),

@@ -40,6 +40,8 @@ struct nsight_import {
     struct gw_slice (*string)(void *context, int64_t id);
     void *string_context;
     int64_t capture_end_ns;
+    // Older exports leave module loading out. So do their reports here, or the two would disagree.
+    bool exports_overhead;
 
     GW_VECTOR(struct nsight_gpu) gpus;
     GW_VECTOR(struct nsight_ordinal) ordinals;

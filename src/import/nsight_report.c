@@ -16,6 +16,7 @@
 #define MARK_BYTES 8
 #define MAX_DECLARED_BYTES (1024 * GW_MIB) // of one frame or section; the largest seen is about 1 MiB
 #define MAX_LZ4_RATIO 255
+#define FIRST_YEAR_WITH_OVERHEAD 2026
 #define NEWEST_VERIFIED_YEAR 2026
 #define NEWEST_VERIFIED_RELEASE 2
 #define YEAR_2001_NS (INT64_C(1000000000) * GW_SECOND)
@@ -241,7 +242,9 @@ static enum record_kind read_event(struct nsight_import *import, struct gw_slice
     if (payload.number == CALL_PAYLOAD && type == CALL_TYPE) {
         gw_proto_read_numbers(payload.bytes, &numbers);
         PICK(record, &numbers, 1, 2, 3, 13, 7, 6);
-        nsight_add_call(import, record);
+        if (record[NSIGHT_CALL_CLASS] <= 1 || import->exports_overhead) {
+            nsight_add_call(import, record);
+        }
         return record[NSIGHT_CALL_CLASS] <= 1 ? CALLS : OTHERS;
     }
     if (payload.number == NVTX_PAYLOAD) {
@@ -311,7 +314,7 @@ static void read_gpus(struct nsight_import *import, struct gw_slice target)
     }
 }
 
-static void read_version(const struct report *report)
+static void read_version(struct report *report)
 {
     struct gw_slice field = gw_proto_bytes(read_section(report, "UI Data"), 6);
     char *version = gw_copy_bytes(report->input->pool, field.bytes ? field.bytes : "", field.length);
@@ -319,6 +322,7 @@ static void read_version(const struct report *report)
 
     version[strspn(version, "0123456789.")] = '\0';
     gw_add_fact(report->import.trace, "Nsight Systems version", *version ? version : NULL);
+    report->import.exports_overhead = year >= FIRST_YEAR_WITH_OVERHEAD;
     report->import.trace->notices[GW_UNVERIFIED_VERSION] =
         year > NEWEST_VERIFIED_YEAR ||
         (year == NEWEST_VERIFIED_YEAR && gw_number_after(version, ".") > NEWEST_VERIFIED_RELEASE);

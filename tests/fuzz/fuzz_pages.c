@@ -4,7 +4,8 @@
 
 static void read_pages(void *context)
 {
-    struct gw_btree tree = {.image = *(struct gw_slice *)context, .places = {GW_BTREE_ROW_ID, 0, 1, 4, GW_BTREE_ABSENT}, .width = 5};
+    struct gw_btree tree = {
+        .image = *(struct gw_slice *)context, .places = {GW_BTREE_ROW_ID, 0, 1, 4, GW_BTREE_ABSENT}, .width = 5};
     GW_SCRATCH struct gw_pool *pool = gw_pool_new_root(SIZE_MAX);
     gw_numbers values = {0};
 

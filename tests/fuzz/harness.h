@@ -47,14 +47,21 @@ static inline bool ask_everything(const char *path, size_t variant)
 {
     static const char *const formats[] = {"text", "json", "csv", "md", "html"};
     static const char *const groupings[] = {NULL, "shape", "site", "op", "family", "frame", NULL};
-    struct gw_options options = {.size = sizeof options, .threads = 1, .max_memory_bytes = HARNESS_MEMORY_BYTES, .flags = GW_OPEN_KEEP,
-                                 .steps = variant % 11 == 1 ? "2" : NULL, .from = variant % 11 == 2 ? "1ms" : NULL, .within = variant % 11 == 3 ? "forward" : NULL};
-    struct gw_query query = {.size = sizeof query, .by = groupings[variant % 7], .flags = variant % 5 == 4 ? GW_QUERY_TIMELINE : 0};
+    struct gw_options options = {.size = sizeof options,
+                                 .threads = 1,
+                                 .max_memory_bytes = HARNESS_MEMORY_BYTES,
+                                 .flags = GW_OPEN_KEEP,
+                                 .steps = variant % 11 == 1 ? "2" : NULL,
+                                 .from = variant % 11 == 2 ? "1ms" : NULL,
+                                 .within = variant % 11 == 3 ? "forward" : NULL};
+    struct gw_query query = {
+        .size = sizeof query, .by = groupings[variant % 7], .flags = variant % 5 == 4 ? GW_QUERY_TIMELINE : 0};
     struct gw_session *session = NULL;
     struct gw_result *result = NULL;
 
     gw_error_free(gw_open(&path, 1, &options, &session));
-    bool answered = session && render_and_free(gw_report(session, "all", &query, &result), &result, formats[variant % 5]);
+    bool answered =
+        session && render_and_free(gw_report(session, "all", &query, &result), &result, formats[variant % 5]);
 
     if (session && variant % 3 == 0) {
         render_and_free(gw_diff(session, session, NULL, &result), &result, "text");

@@ -16,10 +16,10 @@ static bool fails(struct countdown *countdown)
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's own names
-#define WRAP(type, name, countdown, failure, parameters, arguments) \
-    type __real_##name parameters;                                  \
-    type __wrap_##name parameters                                   \
-    {                                                               \
+#define WRAP(type, name, countdown, failure, parameters, arguments)       \
+    type __real_##name parameters;                                        \
+    type __wrap_##name parameters                                         \
+    {                                                                     \
         return fails(&(countdown)) ? (failure) : __real_##name arguments; \
     }
 
@@ -85,8 +85,9 @@ int main(int count, char **arguments)
     long stride = count > 3 ? strtol(arguments[3], NULL, 10) : 1;
     int descriptor = lowest_free_descriptor();
     char kind = arguments[1][0];
-    struct score score = kind == 'a' || kind == 'r' ? sweep_failures(arguments[2], kind == 'a' ? &allocations : &reads, stride)
-                                                    : sweep_bytes(arguments[2], kind == 'f', stride);
+    struct score score = kind == 'a' || kind == 'r'
+                             ? sweep_failures(arguments[2], kind == 'a' ? &allocations : &reads, stride)
+                             : sweep_bytes(arguments[2], kind == 'f', stride);
 
     printf("%ld %ld\n", score.trials, score.answers);
     return lowest_free_descriptor() == descriptor ? 0 : 1;
