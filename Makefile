@@ -30,7 +30,7 @@ test:
 	GPUWHY_BUILD=$(BUILD) $(PYTHON) -m pytest -q $(PYTEST_FLAGS)
 
 golden:
-	RENEW_GOLDEN=1 $(MAKE) test PYTEST_FLAGS=tests/test_golden.py
+	RENEW_GOLDEN=1 $(MAKE) test PYTEST_FLAGS="tests/test_golden.py tests/test_docs.py"
 
 lint:
 	@scripts/setup lint

@@ -56,7 +56,7 @@ static bool parse_amount(const char *text, bool sized, uint64_t *amount)
     for (const char *step = units; unit && *unit && step <= unit; step++) {
         value *= 1024;
     }
-    end += unit != NULL;
+    end = unit ? end + 1 : end;
     *amount = value >= 0 && value < 1e18 ? (uint64_t)value : 0;
     return value >= 0 && value < 1e18 && end &&
            (!*end || (sized && (strcasecmp(end, "B") == 0 || strcasecmp(end, "iB") == 0)));

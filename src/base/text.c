@@ -132,7 +132,7 @@ bool gw_ends_with(const char *text, const char *suffix)
 
 bool gw_slice_contains(struct gw_slice slice, const char *part)
 {
-    return memmem(slice.bytes, slice.length, part, strlen(part)) != NULL;
+    return slice.length > 0 && memmem(slice.bytes, slice.length, part, strlen(part)) != NULL;
 }
 
 struct gw_slice gw_trim(struct gw_slice slice)

@@ -74,7 +74,7 @@ static inline struct gw_slice gw_slice_of(const char *text)
 
 static inline bool gw_slice_is(struct gw_slice slice, const char *text)
 {
-    return slice.length == strlen(text) && memcmp(slice.bytes, text, slice.length) == 0;
+    return slice.length == strlen(text) && (!slice.length || memcmp(slice.bytes, text, slice.length) == 0);
 }
 
 static inline bool gw_starts_with(const char *text, const char *prefix)

@@ -8,11 +8,12 @@
 #include "io/database_internal.h"
 
 #define ROWS_PER_SLICE 8192
-#define MAX_SLICES 65536
+#define MAX_SLICES 1000000
 
 struct worker {
     struct gw_pool *pool;
     sqlite3_stmt *statement;
+    size_t slice;
     int64_t first_id, last_id;
     gw_numbers values;
     size_t width;
@@ -25,9 +26,9 @@ struct scanning {
     struct gw_scan scan;
     struct gw_pool *pool;
     const char *sql;
-    int64_t first_id, next_id, last_id, rows;
-    uint64_t ids_per_slice;
-    bool done;
+    gw_numbers first_ids; // of each slice
+    size_t claimed;
+    int64_t rows;
     struct worker *workers;
     struct gw_btree tree;
     bool plain;
@@ -84,13 +85,13 @@ static bool claim_slice(void *context, unsigned index)
     struct scanning *scanning = context;
     struct worker *worker = &scanning->workers[index];
 
-    if (scanning->done) {
+    if (scanning->claimed == scanning->first_ids.count) {
         return false;
     }
-    scanning->done = (uint64_t)scanning->last_id - (uint64_t)scanning->next_id < scanning->ids_per_slice;
-    worker->first_id = scanning->next_id;
-    worker->last_id = scanning->done ? scanning->last_id : scanning->next_id + (int64_t)scanning->ids_per_slice - 1;
-    scanning->next_id = scanning->done ? worker->last_id : worker->last_id + 1;
+    worker->slice = scanning->claimed++;
+    worker->first_id = scanning->first_ids.items[worker->slice];
+    worker->last_id =
+        scanning->claimed < scanning->first_ids.count ? scanning->first_ids.items[scanning->claimed] - 1 : INT64_MAX;
     return true;
 }
 
@@ -124,31 +125,41 @@ static void hand_over_slice(void *context, unsigned index)
 {
     struct scanning *scanning = context;
     const struct worker *worker = &scanning->workers[index];
-    double first_id = (double)scanning->first_id;
 
     for (size_t at = 0; at < worker->values.count; at += worker->width) {
         scanning->scan.take(scanning->scan.context, worker->values.items + at);
         scanning->rows++;
     }
-    gw_source_report_progress(scanning->database->source,
-                              ((double)worker->last_id - first_id) / ((double)scanning->last_id - first_id));
+    gw_source_report_progress(scanning->database->source, (double)worker->slice / (double)scanning->first_ids.count);
 }
 
-// Returns false for a table that has no row ids, which is then one slice.
-static bool find_id_range(struct scanning *scanning, const char *table)
+// Ids may lie far apart, so each slice begins at one that exists. Returns false for a table that has no row ids,
+// which is then one slice.
+static bool find_slices(struct scanning *scanning, const char *table)
 {
-    const char *sql =
-        gw_format(scanning->pool, "SELECT (SELECT min(_rowid_) FROM %s), (SELECT max(_rowid_) FROM %s)", table, table);
-    sqlite3_stmt *statement = NULL;
-    bool found = sqlite3_prepare_v2(scanning->database->main, sql, -1, &statement, NULL) == SQLITE_OK &&
-                 sqlite3_step(statement) == SQLITE_ROW;
+    const char *sql = gw_format(scanning->pool, "SELECT min(_rowid_) FROM %s WHERE _rowid_ >= ?", table);
+    sqlite3_stmt *probe = NULL;
+    bool has_ids = sqlite3_prepare_v2(scanning->database->main, sql, -1, &probe, NULL) == SQLITE_OK;
 
-    if (found) {
-        scanning->first_id = scanning->next_id = sqlite3_column_int64(statement, 0);
-        scanning->last_id = gw_max(scanning->first_id, sqlite3_column_int64(statement, 1));
+    sqlite3_finalize(probe);
+    *GW_APPEND(scanning->pool, scanning->first_ids) = INT64_MIN;
+    sqlite3_stmt *next = has_ids ? gw_database_prepare(scanning->pool, scanning->database->main, sql) : NULL;
+
+    for (int64_t from = INT64_MIN; next && scanning->first_ids.count < MAX_SLICES; sqlite3_reset(next)) {
+        sqlite3_bind_int64(next, 1, from);
+        int64_t id = sqlite3_step(next) == SQLITE_ROW && sqlite3_column_type(next, 0) == SQLITE_INTEGER
+                         ? sqlite3_column_int64(next, 0)
+                         : INT64_MAX;
+
+        if (id < from || id > INT64_MAX - ROWS_PER_SLICE) {
+            break;
+        }
+        if (from > INT64_MIN) {
+            *GW_APPEND(scanning->pool, scanning->first_ids) = id;
+        }
+        from = id + ROWS_PER_SLICE;
     }
-    sqlite3_finalize(statement);
-    return found;
+    return has_ids;
 }
 
 // Where each wanted column lies in a record. Returns false unless all are ordinary integer columns.
@@ -208,15 +219,14 @@ int64_t gw_database_scan(struct gw_database *database, struct gw_scan scan)
     GW_SCRATCH struct gw_pool *scratch = gw_pool_new(database->pool);
     struct scanning scanning = {.database = database, .scan = scan, .pool = scratch};
     const char *table = gw_sql_quoted(scratch, scan.table);
-    bool has_ids = find_id_range(&scanning, table);
+    bool has_ids = find_slices(&scanning, table);
     const char *slice = has_ids ? "_rowid_ BETWEEN ? AND ?" : "? <= ?";
-    uint64_t ids = (uint64_t)scanning.last_id - (uint64_t)scanning.first_id;
 
     scanning.plain = has_ids && !scan.by_sql && find_pages(&scanning, table);
-    scanning.ids_per_slice = gw_max_size(ROWS_PER_SLICE, ids / MAX_SLICES);
+
     scanning.sql = gw_format(scratch, "SELECT collect(%s) FROM %s NOT INDEXED WHERE %s",
                              gw_database_select_list(database, scan.table, scan.columns), table, slice);
-    unsigned threads = (unsigned)gw_min_size(scan.threads, ids / scanning.ids_per_slice + 1);
+    unsigned threads = (unsigned)gw_min_size(scan.threads, scanning.first_ids.count);
 
     scanning.workers = GW_NEW_ARRAY(scratch, struct worker, threads);
     gw_pipeline_run(threads, &(struct gw_pipeline){claim_slice, read_slice, hand_over_slice, &scanning});

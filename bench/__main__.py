@@ -1,0 +1,105 @@
+import argparse
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from .inputs import FOLDER, ROOT, SHARED, cached, filtered, generated, job, ranges_over_kernels, tiled, unpacked
+from .measure import both, measure, report
+
+GPUWHY = ROOT / "build/gpuwhy"
+REAL = (SHARED / "traces").is_dir()
+KINETO, NSIGHT, ROCPD = "kineto/hta_ns_resolution.json.gz", "nsight/torch_lm_2025.sqlite.zst", "rocm/rocpd/bmm_v1_tile64x4.db.zst"
+DUCKDB_QUERY = ("select e.name, count(*), sum(e.dur) from (select unnest(traceEvents) as e from read_json('{}', "
+                "maximum_object_size = 1000000000, columns = {{traceEvents: 'struct(name text, cat text, dur double)[]'}})) "
+                "where e.cat = 'kernel' group by 1")
+
+
+def large_json() -> Path:
+    return tiled(KINETO, 33) if REAL else generated("kineto", 1500)
+
+
+def against_scripts() -> None:
+    cases = [(KINETO, 8, "summary", "kineto_categories.py", 25), (KINETO, 33, "summary", "kineto_categories.py", 60),
+             (NSIGHT, 80, "summary", "nsys_aggregates.py", 20), (ROCPD, 2000, "kernels", "rocpd_kernels.py", 5)]
+    for source, copies, command, script, target in cases if REAL else []:
+        trace = tiled(source, copies)
+        own, other = measure([GPUWHY, command, trace], [sys.executable, SHARED / "baselines" / script, trace])
+        report(f"{trace.name}: faster than {script}", other.seconds / own.seconds, "x", target, None, both(own, other))
+        if source == KINETO:
+            report(f"{trace.name}: peak memory", 100 * own.peak_bytes / trace.stat().st_size, "%", None,
+                   25 if copies == 33 else 50, f"(the script: {100 * other.peak_bytes / trace.stat().st_size:.0f}%)")
+
+
+def against_parsers() -> None:
+    simdjson = cached("simdjson_visit", lambda path: subprocess.run(
+        ["g++", "-O3", "-march=native", "-DNDEBUG", ROOT / "bench/simdjson_visit.cpp", "-lsimdjson", "-o", path], check=True))
+    for trace in [large_json(), *([tiled("kineto/tl_b200_eager.json.gz", 20)] if REAL else [])]:
+        own, other = measure([GPUWHY, trace], [simdjson, trace])
+        report(f"{trace.name}: faster than simdjson", other.seconds / own.seconds, "x", 1, None, both(own, other))
+    packed = filtered(large_json().name + ".gz", "gzip", "-c", large_json())
+    own, other = measure([GPUWHY, packed], ["igzip", "-dc", packed])
+    report(f"{packed.name}: time against igzip -dc", own.seconds / other.seconds, "x", None, 2, both(own, other))
+    if shutil.which("duckdb"):
+        own, other = measure([GPUWHY, large_json()], ["duckdb", "-c", DUCKDB_QUERY.format(large_json())])
+        report(f"{large_json().name}: faster than DuckDB", other.seconds / own.seconds, "x", detail=both(own, other))
+
+
+def compare_sizes(what: str, command: str, small: Path, large: Path) -> None:
+    first, second = measure([GPUWHY, command, small], [GPUWHY, command, large])
+    report(f"{what}: time", second.seconds / first.seconds, "x", None, 12, both(first, second))
+    report(f"{what}: memory", second.peak_bytes / first.peak_bytes, "x", None, 10, f"({second.peak_bytes >> 20} MiB)")
+
+
+def scaling() -> None:
+    compare_sizes("a million ranges against a tenth", "ranges", ranges_over_kernels(100_000), ranges_over_kernels(1_000_000))
+    compare_sizes("1,024 ranks against 100", "ranks", job(100), job(1024))
+    compare_sizes("all, on ten times the simulated steps", "all", generated("kineto", 150), generated("kineto", 1500))
+
+
+def tenfold() -> None:
+    for source, copies in ((KINETO, 33), (NSIGHT, 80), (ROCPD, 2000)) if REAL else ():
+        large = tiled(source, 10 * copies)
+        compare_sizes(f"all, on {large.name} against a tenth", "all", tiled(source, copies), large)
+        large.unlink()
+
+
+def small_traces() -> None:
+    real = [path for pattern in ("kineto/*.json*", "nsight/*", "rocm/*/*.zst", "rocm/csv/*/*kernel_trace.csv")
+            for path in (SHARED / "traces").glob(pattern) if "unsupported" not in path.parts]
+    small = [path for path in real if (unpacked(path) if path.suffix in (".gz", ".zst") else path).stat().st_size < 1e6]
+    seconds, name = max((measure([GPUWHY, path])[0].seconds, path.name) for path in small or [generated("kineto", 3)])
+    report(f"the slowest of {len(small) or 1} traces under 1 MB", 1000 * seconds, "ms", None, 20, f"({name})")
+
+
+def outputs() -> None:
+    trace = tiled(KINETO, 8) if REAL else generated("kineto", 1500)
+    subprocess.run([GPUWHY, "digest", trace, "-o", FOLDER / "digests"], check=True, capture_output=True)
+    digest_bytes = (FOLDER / "digests" / f"{trace.name}.digest").stat().st_size
+    report(f"{trace.name}: its digest", 100 * digest_bytes / trace.stat().st_size, "%", None, 2)
+    page = FOLDER / "page.html"
+    subprocess.run([GPUWHY, large_json(), "-o", page], check=True, capture_output=True)
+    report(f"{large_json().name}: its page", page.stat().st_size / 1e6, "MB", None, 5)
+    sys.path.append(str(ROOT / "tests"))
+    driver = __import__("browser")
+    if driver.CHROMIUM:
+        with tempfile.TemporaryDirectory() as profile:
+            browser = driver.Browser(profile)
+            start = time.perf_counter()
+            browser.open(page)
+            report(f"{large_json().name}: drawing its page", time.perf_counter() - start, "s", None, 2)
+            browser.close()
+
+
+def main() -> None:
+    usual = [against_scripts, against_parsers, scaling, small_traces, outputs]
+    parts = {part.__name__: part for part in [*usual, tenfold]}
+    parser = argparse.ArgumentParser(prog="python3 -m bench", description="tenfold needs 6 GB of disk, and is not run unasked")
+    parser.add_argument("part", nargs="*", help=", ".join(parts))
+    for part in [parts[name] for name in parser.parse_args().part] or usual:
+        part()
+
+
+main()

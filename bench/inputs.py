@@ -1,0 +1,74 @@
+"""Makes each input once, in a process of its own: a child's peak memory starts from its parent's."""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from multiprocessing import Process
+from pathlib import Path
+
+from generator import WRITERS
+from generator.run import Interval, Op, Run
+from generator.workload import Workload, simulate, simulate_job
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = ROOT.parent / "shared"
+FOLDER = ROOT / "build" / "bench"
+
+
+def cached(name: str, make: Callable[[Path], object]) -> Path:
+    path, interim = FOLDER / name, FOLDER / f"unfinished-{name}"
+    if not path.exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        maker = Process(target=make, args=(interim,))
+        maker.start()
+        maker.join()
+        if maker.exitcode:
+            raise SystemExit(f"could not make {name}")
+        interim.rename(path)
+    return path
+
+
+def filtered(name: str, *command: str | Path) -> Path:
+    def make(path: Path) -> None:
+        with path.open("wb") as out:
+            subprocess.run(command, stdout=out, check=True)
+
+    return cached(name, make)
+
+
+def unpacked(source: Path) -> Path:
+    return filtered(source.stem, "zstd" if source.suffix == ".zst" else "gzip", "-dc", source)
+
+
+def tiled(source: str, copies: int) -> Path:
+    plain = unpacked(SHARED / "traces" / source)
+    return cached(f"{copies}x-{plain.name}", lambda path: subprocess.run(
+        [sys.executable, SHARED / "tools/tile-trace", plain, path, str(copies)], check=True, stdout=subprocess.DEVNULL))
+
+
+def generated(format: str, steps: int) -> Path:
+    workload = Workload(steps=steps, layers=40, faults=frozenset({"data-loader"}))
+    return cached(f"simulated-{steps}.{format}", lambda path: WRITERS[format](simulate(workload), path))
+
+
+def ranges_over_kernels(count: int) -> Path:
+    def make(path: Path) -> None:
+        WRITERS["nsight"](Run(
+            ops=[Op(f"kernel{i % 50}", 1000 * i + 500, 1000 * i + 1200, i + 1) for i in range(count)],
+            calls=[Interval("cudaLaunchKernel", 1000 * i + 10, 1000 * i + 90, correlation=i + 1) for i in range(count)],
+            ranges=[Interval(f"range{i % 50}", 1000 * i, 1000 * i + 100) for i in range(count)]), path)
+
+    return cached(f"ranges-{count}.sqlite", make)
+
+
+def job(ranks: int) -> Path:
+    def make(folder: Path) -> None:
+        usual = Workload(steps=8)
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        for run in simulate_job(ranks, 37, replace(usual, slowdown=1.3), usual):
+            WRITERS["kineto"](run, folder / f"rank{run.rank}.json")
+
+    return cached(f"job-{ranks}", make)

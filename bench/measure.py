@@ -1,0 +1,48 @@
+import os
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+Command = Sequence[str | Path]
+ROUNDS = 5
+SLOW_SECONDS = 3.0  # a command that takes longer is run twice
+
+
+@dataclass
+class Cost:
+    seconds: float
+    peak_bytes: int
+
+
+def run_once(command: Command) -> Cost:
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise SystemExit(f"{' '.join(map(str, command))}: exit status {process.returncode}")
+    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024)
+
+
+def measure(*commands: Command) -> list[Cost]:
+    """Each command's quickest run. They take turns, so that a slow spell of the machine falls on all."""
+    runs: list[list[Cost]] = [[] for _ in commands]
+    for number in range(ROUNDS):
+        for command, own in zip(commands, runs):
+            if number < 2 or own[-1].seconds < SLOW_SECONDS:
+                own.append(run_once(command))
+    return [min(own, key=lambda cost: cost.seconds) for own in runs]
+
+
+def report(what: str, value: float, unit: str, at_least: float | None = None, at_most: float | None = None,
+           detail: str = "") -> None:
+    target = f">= {at_least}" if at_least else f"<= {at_most}" if at_most else ""
+    missed = (at_least and value < at_least) or (at_most and value > at_most)
+    verdict = "MISSED" if missed else "met" if target else ""
+    print(f"{what:<66} {value:7.2f} {unit:<2} {target:>7} {verdict:<6} {detail}", flush=True)
+
+
+def both(first: Cost, second: Cost) -> str:
+    return f"({first.seconds:.3f} s, {second.seconds:.3f} s)"
