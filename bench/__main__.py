@@ -11,10 +11,16 @@ from .measure import both, measure, report
 
 GPUWHY = ROOT / "build/gpuwhy"
 REAL = (SHARED / "traces").is_dir()
-KINETO, NSIGHT, ROCPD = "kineto/hta_ns_resolution.json.gz", "nsight/torch_lm_2025.sqlite.zst", "rocm/rocpd/bmm_v1_tile64x4.db.zst"
-DUCKDB_QUERY = ("select e.name, count(*), sum(e.dur) from (select unnest(traceEvents) as e from read_json('{}', "
-                "maximum_object_size = 1000000000, columns = {{traceEvents: 'struct(name text, cat text, dur double)[]'}})) "
-                "where e.cat = 'kernel' group by 1")
+KINETO, NSIGHT, ROCPD = (
+    "kineto/hta_ns_resolution.json.gz",
+    "nsight/torch_lm_2025.sqlite.zst",
+    "rocm/rocpd/bmm_v1_tile64x4.db.zst",
+)
+DUCKDB_QUERY = (
+    "select e.name, count(*), sum(e.dur) from (select unnest(traceEvents) as e from read_json('{}', "
+    "maximum_object_size = 1000000000, columns = {{traceEvents: 'struct(name text, cat text, dur double)[]'}})) "
+    "where e.cat = 'kernel' group by 1"
+)
 
 
 def large_json() -> Path:
@@ -22,20 +28,35 @@ def large_json() -> Path:
 
 
 def against_scripts() -> None:
-    cases = [(KINETO, 8, "summary", "kineto_categories.py", 25), (KINETO, 33, "summary", "kineto_categories.py", 60),
-             (NSIGHT, 80, "summary", "nsys_aggregates.py", 20), (ROCPD, 2000, "kernels", "rocpd_kernels.py", 5)]
+    cases = [
+        (KINETO, 8, "summary", "kineto_categories.py", 25),
+        (KINETO, 33, "summary", "kineto_categories.py", 60),
+        (NSIGHT, 80, "summary", "nsys_aggregates.py", 20),
+        (ROCPD, 2000, "kernels", "rocpd_kernels.py", 5),
+    ]
     for source, copies, command, script, target in cases if REAL else []:
         trace = tiled(source, copies)
         own, other = measure([GPUWHY, command, trace], [sys.executable, SHARED / "baselines" / script, trace])
         report(f"{trace.name}: faster than {script}", other.seconds / own.seconds, "x", target, None, both(own, other))
         if source == KINETO:
-            report(f"{trace.name}: peak memory", 100 * own.peak_bytes / trace.stat().st_size, "%", None,
-                   25 if copies == 33 else 50, f"(the script: {100 * other.peak_bytes / trace.stat().st_size:.0f}%)")
+            report(
+                f"{trace.name}: peak memory",
+                100 * own.peak_bytes / trace.stat().st_size,
+                "%",
+                None,
+                25 if copies == 33 else 50,
+                f"(the script: {100 * other.peak_bytes / trace.stat().st_size:.0f}%)",
+            )
 
 
 def against_parsers() -> None:
-    simdjson = cached("simdjson_visit", lambda path: subprocess.run(
-        ["g++", "-O3", "-march=native", "-DNDEBUG", ROOT / "bench/simdjson_visit.cpp", "-lsimdjson", "-o", path], check=True))
+    simdjson = cached(
+        "simdjson_visit",
+        lambda path: subprocess.run(
+            ["g++", "-O3", "-march=native", "-DNDEBUG", ROOT / "bench/simdjson_visit.cpp", "-lsimdjson", "-o", path],
+            check=True,
+        ),
+    )
     for trace in [large_json(), *([tiled("kineto/tl_b200_eager.json.gz", 20)] if REAL else [])]:
         own, other = measure([GPUWHY, trace], [simdjson, trace])
         report(f"{trace.name}: faster than simdjson", other.seconds / own.seconds, "x", 1, None, both(own, other))
@@ -54,7 +75,9 @@ def compare_sizes(what: str, command: str, small: Path, large: Path) -> None:
 
 
 def scaling() -> None:
-    compare_sizes("a million ranges against a tenth", "ranges", ranges_over_kernels(100_000), ranges_over_kernels(1_000_000))
+    compare_sizes(
+        "a million ranges against a tenth", "ranges", ranges_over_kernels(100_000), ranges_over_kernels(1_000_000)
+    )
     compare_sizes("1,024 ranks against 100", "ranks", job(100), job(1024))
     compare_sizes("all, on ten times the simulated steps", "all", generated("kineto", 150), generated("kineto", 1500))
 
@@ -67,8 +90,12 @@ def tenfold() -> None:
 
 
 def small_traces() -> None:
-    real = [path for pattern in ("kineto/*.json*", "nsight/*", "rocm/*/*.zst", "rocm/csv/*/*kernel_trace.csv")
-            for path in (SHARED / "traces").glob(pattern) if "unsupported" not in path.parts]
+    real = [
+        path
+        for pattern in ("kineto/*.json*", "nsight/*", "rocm/*/*.zst", "rocm/csv/*/*kernel_trace.csv")
+        for path in (SHARED / "traces").glob(pattern)
+        if "unsupported" not in path.parts
+    ]
     small = [path for path in real if (unpacked(path) if path.suffix in (".gz", ".zst") else path).stat().st_size < 1e6]
     seconds, name = max((measure([GPUWHY, path])[0].seconds, path.name) for path in small or [generated("kineto", 3)])
     report(f"the slowest of {len(small) or 1} traces under 1 MB", 1000 * seconds, "ms", None, 20, f"({name})")
@@ -96,7 +123,9 @@ def outputs() -> None:
 def main() -> None:
     usual = [against_scripts, against_parsers, scaling, small_traces, outputs]
     parts = {part.__name__: part for part in [*usual, tenfold]}
-    parser = argparse.ArgumentParser(prog="python3 -m bench", description="tenfold needs 6 GB of disk, and is not run unasked")
+    parser = argparse.ArgumentParser(
+        prog="python3 -m bench", description="tenfold needs 6 GB of disk, and is not run unasked"
+    )
     parser.add_argument("part", nargs="*", help=", ".join(parts))
     for part in [parts[name] for name in parser.parse_args().part] or usual:
         part()

@@ -44,8 +44,14 @@ def unpacked(source: Path) -> Path:
 
 def tiled(source: str, copies: int) -> Path:
     plain = unpacked(SHARED / "traces" / source)
-    return cached(f"{copies}x-{plain.name}", lambda path: subprocess.run(
-        [sys.executable, SHARED / "tools/tile-trace", plain, path, str(copies)], check=True, stdout=subprocess.DEVNULL))
+    return cached(
+        f"{copies}x-{plain.name}",
+        lambda path: subprocess.run(
+            [sys.executable, SHARED / "tools/tile-trace", plain, path, str(copies)],
+            check=True,
+            stdout=subprocess.DEVNULL,
+        ),
+    )
 
 
 def generated(format: str, steps: int) -> Path:
@@ -55,10 +61,16 @@ def generated(format: str, steps: int) -> Path:
 
 def ranges_over_kernels(count: int) -> Path:
     def make(path: Path) -> None:
-        WRITERS["nsight"](Run(
-            ops=[Op(f"kernel{i % 50}", 1000 * i + 500, 1000 * i + 1200, i + 1) for i in range(count)],
-            calls=[Interval("cudaLaunchKernel", 1000 * i + 10, 1000 * i + 90, correlation=i + 1) for i in range(count)],
-            ranges=[Interval(f"range{i % 50}", 1000 * i, 1000 * i + 100) for i in range(count)]), path)
+        WRITERS["nsight"](
+            Run(
+                ops=[Op(f"kernel{i % 50}", 1000 * i + 500, 1000 * i + 1200, i + 1) for i in range(count)],
+                calls=[
+                    Interval("cudaLaunchKernel", 1000 * i + 10, 1000 * i + 90, correlation=i + 1) for i in range(count)
+                ],
+                ranges=[Interval(f"range{i % 50}", 1000 * i, 1000 * i + 100) for i in range(count)],
+            ),
+            path,
+        )
 
     return cached(f"ranges-{count}.sqlite", make)
 

@@ -36,8 +36,9 @@ def measure(*commands: Command) -> list[Cost]:
     return [min(own, key=lambda cost: cost.seconds) for own in runs]
 
 
-def report(what: str, value: float, unit: str, at_least: float | None = None, at_most: float | None = None,
-           detail: str = "") -> None:
+def report(
+    what: str, value: float, unit: str, at_least: float | None = None, at_most: float | None = None, detail: str = ""
+) -> None:
     target = f">= {at_least}" if at_least else f"<= {at_most}" if at_most else ""
     missed = (at_least and value < at_least) or (at_most and value > at_most)
     verdict = "MISSED" if missed else "met" if target else ""

@@ -14,6 +14,7 @@ def new_database(path: Path) -> Iterator[sqlite3.Connection]:
 
 def add_table(database: sqlite3.Connection, name: str, columns: str, rows: Iterable[Sequence[object]]) -> None:
     """`columns` is names joined by spaces. One that ends in $ holds text, and `id` is the key."""
+
     def declare(column: str) -> str:
         kind = "TEXT" if column.endswith("$") else "INTEGER PRIMARY KEY" if column == "id" else "INTEGER"
         return f'"{column.rstrip("$")}" {kind}'

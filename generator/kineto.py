@@ -13,9 +13,11 @@ def microseconds(nanoseconds: int) -> str:
 
 def event(category: str, name: str, row: tuple[int, int], start: int, end: int | None, args: object) -> str:
     times = f'"ts": {microseconds(START + start)}' + ("" if end is None else f', "dur": {microseconds(end - start)}')
-    return (f'  {{\n    "ph": "{"i" if category == "cpu_instant_event" else "X"}", "cat": "{category}", '
-            f'"name": {json.dumps(name)}, "pid": {row[0]}, "tid": {row[1]},\n    {times},\n'
-            f'    "args": {json.dumps(args)}\n  }}')
+    return (
+        f'  {{\n    "ph": "{"i" if category == "cpu_instant_event" else "X"}", "cat": "{category}", '
+        f'"name": {json.dumps(name)}, "pid": {row[0]}, "tid": {row[1]},\n    {times},\n'
+        f'    "args": {json.dumps(args)}\n  }}'
+    )
 
 
 def op_event(op: Op) -> str:
@@ -34,8 +36,12 @@ def host_args(category: str, interval: Interval) -> object:
 
 
 def events(run: Run) -> Iterator[str]:
-    for category, intervals in (("user_annotation", run.ranges), ("python_function", run.frames),
-                                ("cpu_op", run.operators), ("cuda_runtime", run.calls)):
+    for category, intervals in (
+        ("user_annotation", run.ranges),
+        ("python_function", run.frames),
+        ("cpu_op", run.operators),
+        ("cuda_runtime", run.calls),
+    ):
         for each in intervals:
             yield event(category, each.name, (run.pid, each.thread), each.start, each.end, host_args(category, each))
     for mark in run.marks:

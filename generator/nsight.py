@@ -13,8 +13,9 @@ def global_id(run: Run, thread: int = 0) -> int:
 
 
 def nvtx_rows(run: Run) -> list[tuple[int, int | None, int, str, int]]:
-    return ([(each.start, each.end, PUSH_POP, each.name, global_id(run, each.thread)) for each in run.ranges] +
-            [(each.start, None, MARK, each.name, global_id(run, each.thread)) for each in run.marks])
+    return [(each.start, each.end, PUSH_POP, each.name, global_id(run, each.thread)) for each in run.ranges] + [
+        (each.start, None, MARK, each.name, global_id(run, each.thread)) for each in run.marks
+    ]
 
 
 def write_nsight_sqlite(run: Run, path: Path) -> None:
@@ -24,24 +25,49 @@ def write_nsight_sqlite(run: Run, path: Path) -> None:
     strings = Strings()
     columns = "start end deviceId streamId correlationId globalPid "
     with new_database(path) as database:
-        add_table(database, "CUPTI_ACTIVITY_KIND_KERNEL",
-                  columns + "demangledName gridX gridY gridZ blockX blockY blockZ registersPerThread "
-                  "staticSharedMemory dynamicSharedMemory",
-                  [(*common(op), strings(op.name), op.blocks, 1, 1, 256, 1, 1, 32, 0, 0)
-                   for op in run.ops if not op.copied_bytes])
-        add_table(database, "CUPTI_ACTIVITY_KIND_MEMCPY", columns + "bytes copyKind srcKind dstKind",
-                  [(*common(op), op.copied_bytes, 1, int(not op.pageable), DEVICE_MEMORY)
-                   for op in run.ops if op.copied_bytes])
-        add_table(database, "CUPTI_ACTIVITY_KIND_RUNTIME", "start end eventClass globalTid correlationId nameId",
-                  [(call.start, call.end, 0, global_id(run, call.thread), call.correlation,
-                    strings(call.name + "_v7000")) for call in run.calls])
+        add_table(
+            database,
+            "CUPTI_ACTIVITY_KIND_KERNEL",
+            columns + "demangledName gridX gridY gridZ blockX blockY blockZ registersPerThread "
+            "staticSharedMemory dynamicSharedMemory",
+            [
+                (*common(op), strings(op.name), op.blocks, 1, 1, 256, 1, 1, 32, 0, 0)
+                for op in run.ops
+                if not op.copied_bytes
+            ],
+        )
+        add_table(
+            database,
+            "CUPTI_ACTIVITY_KIND_MEMCPY",
+            columns + "bytes copyKind srcKind dstKind",
+            [
+                (*common(op), op.copied_bytes, 1, int(not op.pageable), DEVICE_MEMORY)
+                for op in run.ops
+                if op.copied_bytes
+            ],
+        )
+        add_table(
+            database,
+            "CUPTI_ACTIVITY_KIND_RUNTIME",
+            "start end eventClass globalTid correlationId nameId",
+            [
+                (call.start, call.end, 0, global_id(run, call.thread), call.correlation, strings(call.name + "_v7000"))
+                for call in run.calls
+            ],
+        )
         add_table(database, "NVTX_EVENTS", "start end eventType text$ globalTid", nvtx_rows(run))
-        add_table(database, "CUDA_GPU_MEMORY_USAGE_EVENTS",
-                  "start globalPid deviceId address bytes memKind memoryOperationType",
-                  [(block.at, global_id(run), 0, block.address, abs(block.size), DEVICE_MEMORY, int(block.size < 0))
-                   for block in run.allocations])
-        add_table(database, "TARGET_INFO_GPU", "id cuDevice name$ smCount computeMajor",
-                  [(0, 0, GPU_NAME, COMPUTE_UNITS, 9)])
+        add_table(
+            database,
+            "CUDA_GPU_MEMORY_USAGE_EVENTS",
+            "start globalPid deviceId address bytes memKind memoryOperationType",
+            [
+                (block.at, global_id(run), 0, block.address, abs(block.size), DEVICE_MEMORY, int(block.size < 0))
+                for block in run.allocations
+            ],
+        )
+        add_table(
+            database, "TARGET_INFO_GPU", "id cuDevice name$ smCount computeMajor", [(0, 0, GPU_NAME, COMPUTE_UNITS, 9)]
+        )
         add_table(database, "TARGET_INFO_SYSTEM_ENV", "name$ value$", [("DeviceEnvironment", PRIVATE)])
         add_table(database, "StringIds", "id value$", [(number, text) for text, number in strings.ids.items()])
 
@@ -80,19 +106,51 @@ def report_events(run: Run, strings: Strings) -> list[bytes]:
         else:
             shape = zip((10, 11, 12, 13, 14, 15, 16, 17, 21), (op.blocks, 1, 1, 256, 1, 1, 0, 0, 32))
             detail = 101, message((1, strings(op.name)), *shape)
-        return message((1, op.start), (2, op.end), (3, op.correlation), (4, op.device), (6, op.stream),
-                       (8, global_id(run)), detail)
+        return message(
+            (1, op.start), (2, op.end), (3, op.correlation), (4, op.device), (6, op.stream), (8, global_id(run)), detail
+        )
 
     return [
         *(message((1, 79), (107, gpu_record(op))) for op in run.ops),
-        *(message((1, 48), (108, message((1, call.start), (2, call.end), (3, call.correlation), (6, 0),
-                                         (7, strings(call.name)), (13, global_id(run, call.thread)))))
-          for call in run.calls),
-        *(message((1, kind), (102, message((1, kind), (2, start), (7, text), (9, thread), (10, end))))
-          for start, end, kind, text, thread in nvtx_rows(run)),
-        *(message((1, 117), (123, message((1, block.at), (3, 0), (5, global_id(run)), (6, block.address),
-                                          (8, abs(block.size)), (9, DEVICE_MEMORY), (10, int(block.size < 0)))))
-          for block in run.allocations),
+        *(
+            message(
+                (1, 48),
+                (
+                    108,
+                    message(
+                        (1, call.start),
+                        (2, call.end),
+                        (3, call.correlation),
+                        (6, 0),
+                        (7, strings(call.name)),
+                        (13, global_id(run, call.thread)),
+                    ),
+                ),
+            )
+            for call in run.calls
+        ),
+        *(
+            message((1, kind), (102, message((1, kind), (2, start), (7, text), (9, thread), (10, end))))
+            for start, end, kind, text, thread in nvtx_rows(run)
+        ),
+        *(
+            message(
+                (1, 117),
+                (
+                    123,
+                    message(
+                        (1, block.at),
+                        (3, 0),
+                        (5, global_id(run)),
+                        (6, block.address),
+                        (8, abs(block.size)),
+                        (9, DEVICE_MEMORY),
+                        (10, int(block.size < 0)),
+                    ),
+                ),
+            )
+            for block in run.allocations
+        ),
     ]
 
 
@@ -101,11 +159,14 @@ def write_nsight_report(run: Run, path: Path, extra_events: tuple[bytes, ...] = 
     events = [*report_events(run, strings), *extra_events]
     frames = stored_frame(message((2, PRIVATE))) + stored_frame(message((1, len(events))))
     for first in range(0, len(events), 500):
-        frames += compressed_frame(message(*((1, event) for event in events[first:first + 500])))
+        frames += compressed_frame(message(*((1, event) for event in events[first : first + 500])))
     gpu = message((1, 0), (2, GPU_NAME), (14, COMPUTE_UNITS), (15, 0), (41, 9))
     sections = {
-        "Raw Sampling Data": b"QDTEXT00" + frames + compressed_frame(message(*((1, text) for text in strings.ids))) +
-        stored_frame(b"") + stored_frame(message((1, message((2, message((7, gpu))))))),
+        "Raw Sampling Data": b"QDTEXT00"
+        + frames
+        + compressed_frame(message(*((1, text) for text in strings.ids)))
+        + stored_frame(b"")
+        + stored_frame(message((1, message((2, message((7, gpu))))))),
         "Sampling Data Offsets": message((1, "lz4"), (2, len(frames))),
         "UI Data": message((6, version)),
     }

@@ -9,8 +9,20 @@ from .run import COMPUTE_UNITS, MS, US, Allocation, Interval, Op, Run
 
 # Each is named after the finding that it should cause.
 FAULTS = (
-    "data-loader", "sync", "launch-bound", "exposed-comm", "pageable-copy", "allocator", "compile", "gc", "slow-step",
-    "stalled", "small-grid", "unfused", "no-tensor-cores", "incomplete-trace",
+    "data-loader",
+    "sync",
+    "launch-bound",
+    "exposed-comm",
+    "pageable-copy",
+    "allocator",
+    "compile",
+    "gc",
+    "slow-step",
+    "stalled",
+    "small-grid",
+    "unfused",
+    "no-tensor-cores",
+    "incomplete-trace",
 )
 ALL_REDUCE = "ncclDevKernel_AllReduce_Sum_bf16_RING_LL"
 ADD = "void at::native::vectorized_elementwise_kernel<4, at::native::CUDAFunctor_add<float>>(int)"
@@ -157,6 +169,7 @@ def simulate(workload: Workload) -> Run:
 
 def true_cost(workload: Workload) -> int:
     """What the faults cost after the first step: the time that the same run saves without them."""
+
     def steady_time(run: Run) -> int:
         ends = [op.end for op in run.ops if op.name == "fused_adamw_kernel"]
         return ends[-1] - ends[0]
@@ -167,8 +180,9 @@ def true_cost(workload: Workload) -> int:
 
 def simulate_job(ranks: int, slow_rank: int | None, slow: Workload, usual: Workload) -> list[Run]:
     """Ranks that end each step in an all-reduce, which nobody leaves before the last has come."""
-    members = [Simulation(replace(slow if rank == slow_rank else usual, seed=usual.seed + rank))
-               for rank in range(ranks)]
+    members = [
+        Simulation(replace(slow if rank == slow_rank else usual, seed=usual.seed + rank)) for rank in range(ranks)
+    ]
     for step in range(usual.steps):
         for member in members:
             member.step = step

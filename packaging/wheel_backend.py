@@ -21,9 +21,11 @@ NOT_SOURCE = re.compile(r"\.git|build|build-.*|dist|node_modules|__pycache__|\.[
 
 
 def metadata() -> bytes:
-    return (f"Metadata-Version: 2.1\nName: gpuwhy\nVersion: {VERSION}\nLicense: MIT\nRequires-Python: >=3.8\n"
-            "Summary: Reads GPU profiler traces, and says where the time went\n"
-            "Description-Content-Type: text/markdown\n\n").encode() + (ROOT / "README.md").read_bytes()
+    return (
+        f"Metadata-Version: 2.1\nName: gpuwhy\nVersion: {VERSION}\nLicense: MIT\nRequires-Python: >=3.8\n"
+        "Summary: Reads GPU profiler traces, and says where the time went\n"
+        "Description-Content-Type: text/markdown\n\n"
+    ).encode() + (ROOT / "README.md").read_bytes()
 
 
 def compile_into(folder: Path) -> None:
@@ -36,8 +38,9 @@ def record_line(path: str, data: bytes) -> str:
     return f"{path},sha256={digest},{len(data)}\n"
 
 
-def build_wheel(wheel_directory: str, config_settings: dict[str, str] | None = None,
-                metadata_directory: str | None = None) -> str:
+def build_wheel(
+    wheel_directory: str, config_settings: dict[str, str] | None = None, metadata_directory: str | None = None
+) -> str:
     """The settings "library" and "program" name files that are built already."""
     tag = "py3-none-" + re.sub(r"[-.]", "_", sysconfig.get_platform())
     settings = config_settings or {}
@@ -49,8 +52,9 @@ def build_wheel(wheel_directory: str, config_settings: dict[str, str] | None = N
         files[f"{NAME}.data/scripts/gpuwhy"] = Path(settings.get("program", f"{build}/gpuwhy")).read_bytes()
     files[f"{NAME}.dist-info/METADATA"] = metadata()
     files[f"{NAME}.dist-info/LICENSE"] = (ROOT / "LICENSE").read_bytes()
-    files[f"{NAME}.dist-info/WHEEL"] = (
-        f"Wheel-Version: 1.0\nGenerator: gpuwhy\nRoot-Is-Purelib: false\nTag: {tag}\n".encode())
+    files[
+        f"{NAME}.dist-info/WHEEL"
+    ] = f"Wheel-Version: 1.0\nGenerator: gpuwhy\nRoot-Is-Purelib: false\nTag: {tag}\n".encode()
     record = f"{NAME}.dist-info/RECORD"
     files[record] = ("".join(record_line(*each) for each in files.items()) + f"{record},,\n").encode()
     with zipfile.ZipFile(Path(wheel_directory) / f"{NAME}-{tag}.whl", "w") as wheel:

@@ -7,17 +7,38 @@ import shutil
 import subprocess
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-         "--disable-component-update", "--disable-sync", "--remote-debugging-pipe", "--window-size=1240,1000",
-         "--hide-scrollbars", *(["--no-sandbox"] if os.geteuid() == 0 else [])]
+FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--remote-debugging-pipe",
+    "--window-size=1240,1000",
+    "--hide-scrollbars",
+    *(["--no-sandbox"] if os.geteuid() == 0 else []),
+]
 
 
 class Browser:
     def __init__(self, profile):
         # It reads commands from descriptor 3 and answers on 4.
         self.process = subprocess.Popen(
-            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", CHROMIUM, *FLAGS, f"--user-data-dir={profile}"],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+            [
+                "sh",
+                "-c",
+                'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1',
+                "sh",
+                CHROMIUM,
+                *FLAGS,
+                f"--user-data-dir={profile}",
+            ],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
+        )
         self.unread, self.events, self.session, self.sent = b"", [], {}, 0
         target = self.send("Target.createTarget", url="about:blank")
         self.session = self.send("Target.attachToTarget", **target, flatten=True)
@@ -35,7 +56,9 @@ class Browser:
 
     def send(self, method, **params):
         self.sent += 1
-        self.process.stdin.write(json.dumps({"id": self.sent, "method": method, "params": params, **self.session}).encode() + b"\0")
+        self.process.stdin.write(
+            json.dumps({"id": self.sent, "method": method, "params": params, **self.session}).encode() + b"\0"
+        )
         while (message := self.receive()).get("id") != self.sent:
             pass
         return message["result"]

@@ -29,8 +29,14 @@ def environment(**more):
 
 
 def gpuwhy(*arguments, status=0, stdin=b"", env=None, **options):
-    done = subprocess.run([PROGRAM, *map(str, arguments)], input=stdin, capture_output=True, timeout=120,
-                          env=environment(**(env or {})), **options)
+    done = subprocess.run(
+        [PROGRAM, *map(str, arguments)],
+        input=stdin,
+        capture_output=True,
+        timeout=120,
+        env=environment(**(env or {})),
+        **options,
+    )
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode(errors="replace")
     assert done.returncode == status, done.stderr
     assert "Sanitizer" not in done.stderr
@@ -74,6 +80,8 @@ def simulated(folder, *faults, format="kineto", name=None, **settings):
 
 def launched(*ops, **more):
     """A run from (name, launch start, launch end, start, end) of each op."""
-    return Run(ops=[Op(name, start, end, i + 1) for i, (name, _, _, start, end) in enumerate(ops)],
-               calls=[Interval("cudaLaunchKernel", op[1], op[2], correlation=i + 1) for i, op in enumerate(ops)],
-               **more)
+    return Run(
+        ops=[Op(name, start, end, i + 1) for i, (name, _, _, start, end) in enumerate(ops)],
+        calls=[Interval("cudaLaunchKernel", op[1], op[2], correlation=i + 1) for i, op in enumerate(ops)],
+        **more,
+    )

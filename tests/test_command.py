@@ -25,21 +25,45 @@ def hostile(tmp_path):
     return write(tmp_path, Run(ops=[Op(name, 10 * i + 1, 10 * i + 9 - i) for i, name in enumerate(HOSTILE)]))
 
 
-@pytest.mark.parametrize("arguments", [
-    [], ["kernels"], ["kernls", "{}"], ["{}", "--nope"], ["{}", "--top"], ["{}", "--top", "-1"], ["{}", "--format", "xml"],
-    ["{}", "--from", "5"], ["{}", "--from", "2s", "--to", "1s"], ["{}", "--steps", "99"], ["{}", "--within", "nothing"],
-    ["kernels", "{}", "--by", "site"], ["kernels", "{}", "--sort", "colour"], ["kernels", "{}", "--match", "("],
-    ["{}", "--threads", "0"], ["{}", "--max-memory", "lots"], ["{}", "--fail-over", "5%"], ["diff", "{}"],
-    ["diff", "{}", "{}", "--fail-over", "5"], ["digest", "{}"], ["export", "{}", "-o", "out.txt"],
-    ["sql", "{}", "select nothing"], ["{}", "--table", "nothing"],
-], ids=" ".join)
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [],
+        ["kernels"],
+        ["kernls", "{}"],
+        ["{}", "--nope"],
+        ["{}", "--top"],
+        ["{}", "--top", "-1"],
+        ["{}", "--format", "xml"],
+        ["{}", "--from", "5"],
+        ["{}", "--from", "2s", "--to", "1s"],
+        ["{}", "--steps", "99"],
+        ["{}", "--within", "nothing"],
+        ["kernels", "{}", "--by", "site"],
+        ["kernels", "{}", "--sort", "colour"],
+        ["kernels", "{}", "--match", "("],
+        ["{}", "--threads", "0"],
+        ["{}", "--max-memory", "lots"],
+        ["{}", "--fail-over", "5%"],
+        ["diff", "{}"],
+        ["diff", "{}", "{}", "--fail-over", "5"],
+        ["digest", "{}"],
+        ["export", "{}", "-o", "out.txt"],
+        ["sql", "{}", "select nothing"],
+        ["{}", "--table", "nothing"],
+    ],
+    ids=" ".join,
+)
 def test_wrong_usage_is_exit_2(example, arguments):
     done = gpuwhy(*(word.format(example) for word in arguments), status=2)
     assert done.stdout == "" and done.stderr
 
 
 def test_top_sort_and_match(example):
-    assert pick(table("kernels", example, "--sort", "name", "--top", 2), "name") == ["flash_fwd_kernel", "fused_adamw_kernel"]
+    assert pick(table("kernels", example, "--sort", "name", "--top", 2), "name") == [
+        "flash_fwd_kernel",
+        "fused_adamw_kernel",
+    ]
     assert pick(table("kernels", example, "--sort", "median", "--top", 1), "name") == ["fused_adamw_kernel"]
     assert len(table("kernels", example, "--match", r"gemm.*\d$")) == 2
     assert "5 more" in gpuwhy("kernels", example, "--top", 2).stdout
@@ -48,7 +72,9 @@ def test_top_sort_and_match(example):
 def test_one_run_writes_several_files(tmp_path, example):
     assert gpuwhy("kernels", example, *(f"-o{tmp_path}/a.{end}" for end in ("json", "csv", "md", "txt"))).stdout == ""
     for end in ("json", "csv", "md", "txt"):
-        assert (tmp_path / f"a.{end}").read_text() == gpuwhy("kernels", example, "--format", end.replace("txt", "text")).stdout
+        assert (tmp_path / f"a.{end}").read_text() == gpuwhy(
+            "kernels", example, "--format", end.replace("txt", "text")
+        ).stdout
 
 
 @pytest.mark.parametrize("width", [40, 60, 80, 200])
@@ -62,8 +88,13 @@ def test_text_falls_back_to_ascii(example):
 
 def on_terminal(*arguments, feed=lambda pipe: None, **env):
     own, programs = pty.openpty()
-    with subprocess.Popen([PROGRAM, *arguments], stdin=subprocess.PIPE, stdout=programs, stderr=programs,
-                          env=environment(TERM="xterm", **env)) as process:
+    with subprocess.Popen(
+        [PROGRAM, *arguments],
+        stdin=subprocess.PIPE,
+        stdout=programs,
+        stderr=programs,
+        env=environment(TERM="xterm", **env),
+    ) as process:
         feed(process.stdin)
     text = os.read(own, 1 << 16).decode()
     os.close(own)
@@ -97,14 +128,29 @@ def test_names_stay_text(hostile):
 
 
 def test_a_version_1_rules_file(tmp_path):
-    expected = {"flash_fwd_kernel": "mine", "silu_and_mul_kernel": "mine", "rms_norm_kernel": "elementwise",
-                "gemm_128x256": "tiles", "gemm_128x128": "gemm", "MysteryOp": "leftover", "mystery_softmax": "softmax"}
+    expected = {
+        "flash_fwd_kernel": "mine",
+        "silu_and_mul_kernel": "mine",
+        "rms_norm_kernel": "elementwise",
+        "gemm_128x256": "tiles",
+        "gemm_128x128": "gemm",
+        "MysteryOp": "leftover",
+        "mystery_softmax": "softmax",
+    }
     trace = write(tmp_path, Run(ops=[Op(name, 1, 2) for name in expected]))
     assert by(table("kernels", trace, "--rules", ROOT / "tests/fixtures/v1.rules"), "name", "category") == expected
 
 
-@pytest.mark.parametrize("rules, words", [("\n\njust words", "rules:3"), ("version 2", "upgrade"), ("a: /(/", "rules:1"),
-                                          ("a: b*c", "may only begin or end"), ("idle: b", "not \"idle\"")])
+@pytest.mark.parametrize(
+    "rules, words",
+    [
+        ("\n\njust words", "rules:3"),
+        ("version 2", "upgrade"),
+        ("a: /(/", "rules:1"),
+        ("a: b*c", "may only begin or end"),
+        ("idle: b", 'not "idle"'),
+    ],
+)
 def test_a_bad_rules_file_is_explained(tmp_path, example, rules, words):
     (tmp_path / "rules").write_text(rules)
     assert words in gpuwhy(example, "--rules", tmp_path / "rules", status=2).stderr
@@ -117,35 +163,57 @@ def test_the_owning_operator_decides_where_a_name_says_nothing(tmp_path):
 
 # ---- SQL ----
 
+
 def sql(*arguments):
     return tables("sql", *arguments)["result"]
 
 
 def test_sql_agrees_with_the_reports_across_inputs(tmp_path):
     traces = [simulated(tmp_path, format=format, steps=steps) for format, steps in (("kineto", 3), ("rocpd", 4))]
-    assert sql(*traces, "select o.input, c.name, count(*) as n from gpu_ops o join calls c on c.id = o.launch_id "
-               "where o.kind = 'copy' group by 1, 2") == [{"input": i, "name": "cudaMemcpyAsync", "n": 3 + i} for i in (0, 1)]
+    assert sql(
+        *traces,
+        "select o.input, c.name, count(*) as n from gpu_ops o join calls c on c.id = o.launch_id "
+        "where o.kind = 'copy' group by 1, 2",
+    ) == [{"input": i, "name": "cudaMemcpyAsync", "n": 3 + i} for i in (0, 1)]
     assert sql(*traces, "select input, step, sum(duration_ns) as t from gpu_ops group by 1, 2") == sql(
-        *traces, "select input, step, op_sum_ns as t from steps")
-    assert sql(*traces, "select sum(o.duration_ns) as t from range_events r cross join gpu_ops o on o.range_id = r.id "
-               "where r.name = 'forward'") == sql(*traces, "select sum(gpu_ns) as t from ranges where name = 'forward'")
+        *traces, "select input, step, op_sum_ns as t from steps"
+    )
+    assert sql(
+        *traces,
+        "select sum(o.duration_ns) as t from range_events r cross join gpu_ops o on o.range_id = r.id "
+        "where r.name = 'forward'",
+    ) == sql(*traces, "select sum(gpu_ns) as t from ranges where name = 'forward'")
 
 
 def test_joins_on_ids_do_not_rescan(example):
-    for join in ("gpu_ops o cross join calls c on c.id = o.launch_id", "calls c cross join gpu_ops o on c.id = o.launch_id"):
+    for join in (
+        "gpu_ops o cross join calls c on c.id = o.launch_id",
+        "calls c cross join gpu_ops o on c.id = o.launch_id",
+    ):
         plan = pick(sql(example, f"explain query plan select * from {join}"), "detail")
         assert "INDEX 0:" in plan[0] and "INDEX 0:" not in plan[1]
 
 
-@pytest.mark.parametrize("statement", ["delete from gpu_ops", "create table t (a)", "attach '{}' as other",
-                                       "vacuum into '{}'", "pragma query_only = 0", "select load_extension('{}')"])
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "delete from gpu_ops",
+        "create table t (a)",
+        "attach '{}' as other",
+        "vacuum into '{}'",
+        "pragma query_only = 0",
+        "select load_extension('{}')",
+    ],
+)
 def test_queries_are_read_only(tmp_path, example, statement):
     gpuwhy("sql", example, statement.format(tmp_path / "made"), status=2)
     assert list(tmp_path.iterdir()) == []
 
 
 def test_queries_from_standard_input_go_on_after_an_error(example):
-    done = gpuwhy("sql", example, "--format", "csv", stdin=b"select ';' as a;\nselect oops;\n-- why\nselect\n2 as b", status=2)
+    done = gpuwhy(
+        "sql", example, "--format", "csv", stdin=b"select ';' as a;\nselect oops;\n-- why\nselect\n2 as b", status=2
+    )
     assert done.stdout == 'a\n";"\nb\n2\n' and "oops" in done.stderr
 
 
@@ -158,6 +226,7 @@ def test_every_table_of_the_schema_can_be_read(example):
 
 # ---- Export ----
 
+
 @pytest.mark.parametrize("format", WRITERS)
 def test_an_export_reads_back_the_same(tmp_path, format):
     trace = simulated(tmp_path, "exposed-comm", format=format, steps=3)
@@ -168,7 +237,9 @@ def test_an_export_reads_back_the_same(tmp_path, format):
 
 
 def test_an_export_has_arrows_and_keeps_overlapping_kernels_visible(tmp_path):
-    gpuwhy("export", write(tmp_path, launched(("a", 0, 1, 10, 50), ("b", 2, 3, 40, 90))), "-o", tmp_path / "out.json.gz")
+    gpuwhy(
+        "export", write(tmp_path, launched(("a", 0, 1, 10, 50), ("b", 2, 3, 40, 90))), "-o", tmp_path / "out.json.gz"
+    )
     events = json.loads(gzip.decompress((tmp_path / "out.json.gz").read_bytes()))["traceEvents"]
     assert len({event["tid"] for event in events if event.get("cat") == "kernel"}) == 2
     assert [(event["ph"], event["id"]) for event in events if "id" in event] == [("s", 1), ("f", 1), ("s", 2), ("f", 2)]
@@ -181,7 +252,7 @@ def test_an_export_cuts_a_piece_and_merges_inputs(tmp_path, example):
 
 def test_export_to_sqlite_and_to_stacks(tmp_path, example):
     gpuwhy("export", example, "-o", tmp_path / "out.sqlite", "-o", tmp_path / "out.folded")
-    total, = sqlite3.connect(tmp_path / "out.sqlite").execute("select sum(duration_ns) from gpu_ops").fetchone()
+    (total,) = sqlite3.connect(tmp_path / "out.sqlite").execute("select sum(duration_ns) from gpu_ops").fetchone()
     stacks = dict(line.rsplit(" ", 1) for line in (tmp_path / "out.folded").read_text().splitlines())
     assert total == sum(map(int, stacks.values())) == table("devices", example)[0]["busy_ns"]
     assert "ProfilerStep;optimizer_step;aten::_fused_adamw_;fused_adamw_kernel" in stacks

@@ -6,8 +6,11 @@ import pytest
 from support import CORPUS, by, gpuwhy, needs_corpus, pick, plain_build_only, table, tables
 
 pytestmark = needs_corpus
-TRACES = sorted(path for pattern in ("kineto/*.json*", "nsight/*", "rocm/csv/*", "rocm/json/*", "rocm/r*pd/*")
-                for path in CORPUS.glob(pattern))
+TRACES = sorted(
+    path
+    for pattern in ("kineto/*.json*", "nsight/*", "rocm/csv/*", "rocm/json/*", "rocm/r*pd/*")
+    for path in CORPUS.glob(pattern)
+)
 TWINS = [path for path in CORPUS.glob("nsight/*.nsys-rep") if path.with_suffix(".sqlite.zst").exists()]
 
 
@@ -19,11 +22,27 @@ def real(name):
 def test_sums_privacy_and_the_way_back_from_an_export(tmp_path, trace):
     gpuwhy("all", trace, "-o", tmp_path / "all.json", "-o", tmp_path / "all.html")
     gpuwhy("export", trace, "-o", tmp_path / "export.json")
-    got, back = json.loads((tmp_path / "all.json").read_text())["tables"], tables("devices,kernels", tmp_path / "export.json")
-    assert sum(pick(got["gaps"], "total_ns")) == sum(pick(got["idle"], "idle_ns")) == sum(pick(got["devices"], "idle_ns"))
-    figures = ("device", "span_ns", "busy_ns", "lead_ns", "exposed_comm_ns", "ops", "graph_kernels", "graph_launches", "unlinked_ops")
+    got, back = json.loads((tmp_path / "all.json").read_text())["tables"], tables(
+        "devices,kernels", tmp_path / "export.json"
+    )
+    assert (
+        sum(pick(got["gaps"], "total_ns")) == sum(pick(got["idle"], "idle_ns")) == sum(pick(got["devices"], "idle_ns"))
+    )
+    figures = (
+        "device",
+        "span_ns",
+        "busy_ns",
+        "lead_ns",
+        "exposed_comm_ns",
+        "ops",
+        "graph_kernels",
+        "graph_launches",
+        "unlinked_ops",
+    )
     assert pick(back["devices"], *figures) == pick(got["devices"], *figures)
-    assert pick(back["kernels"], "name", "total_ns", "workgroups") == pick(got["kernels"], "name", "total_ns", "workgroups")
+    assert pick(back["kernels"], "name", "total_ns", "workgroups") == pick(
+        got["kernels"], "name", "total_ns", "workgroups"
+    )
     assert not any(b"CANARY_PRIVATE_VALUE" in path.read_bytes() for path in tmp_path.iterdir())
 
 
@@ -43,7 +62,9 @@ def test_a_report_gives_its_exports_tables(report):
 
 def test_nine_tenths_of_the_labelled_kernels(tmp_path):
     labels = dict(line.split("\t")[::-1] for line in (CORPUS / "kernel-labels.tsv").read_text().splitlines()[1:])
-    (tmp_path / "t").write_text(json.dumps([{"ph": "X", "cat": "kernel", "name": name, "ts": 1, "dur": 1} for name in labels]))
+    (tmp_path / "t").write_text(
+        json.dumps([{"ph": "X", "cat": "kernel", "name": name, "ts": 1, "dur": 1} for name in labels])
+    )
     got = by(table("kernels", tmp_path / "t"), "name", "category")
     assert sum(got[name] in labels[name].split("|") for name in labels) >= 0.9 * len(labels)
 
@@ -51,19 +72,28 @@ def test_nine_tenths_of_the_labelled_kernels(tmp_path):
 def test_the_cross_checks():
     got = tables("ops,memory", real("tl_h100_qwen"))
     assert [by(got["ops"], "name", "gpu_ns")[name] for name in ("aten::mm", "aten::mul")] == [6_668_679, 6_752_901]
-    assert pick(got["memory"][:1], "events", "peak_bytes", "peak_reserved_bytes") == [(2250, 2_088_508_416, 2_629_828_608)]
+    assert pick(got["memory"][:1], "events", "peak_bytes", "peak_reserved_bytes") == [
+        (2250, 2_088_508_416, 2_629_828_608)
+    ]
     shapes = table("ops", real("tl_h100_qwen"), "--by", "shape", "--match", "::mm$|_flash_attention_forward")
     assert pick(shapes[:2], "calls", "flops") == [(48, 48 * 51_581_550_592), (24, 24 * 10_239_377_408)]
-    assert pick(table("syncs", real("tl_mi300_resnet_ckpt")), "name", "total_ns") == [("hipDeviceSynchronize", 37_854_131)]
-    assert [sum(pick(table("comm", real(name)), "exposed_ns")) for name in ("hta_nccl_args", "tl_b200_eager")] == [39_559_468, 2_141_501]
+    assert pick(table("syncs", real("tl_mi300_resnet_ckpt")), "name", "total_ns") == [
+        ("hipDeviceSynchronize", 37_854_131)
+    ]
+    assert [sum(pick(table("comm", real(name)), "exposed_ns")) for name in ("hta_nccl_args", "tl_b200_eager")] == [
+        39_559_468,
+        2_141_501,
+    ]
 
 
 def test_findings():
     def found(name):
         return pick(table("findings", real(name)), "id")
 
-    assert [found(name)[:1] for name in ("kineto_resnet50_2021", "tl_b200_eager", "tl_sglang_decode", "tl_vllm_decode_graph")] == [
-        ["data-loader"], ["launch-bound"], ["stalled"], []]
+    assert [
+        found(name)[:1]
+        for name in ("kineto_resnet50_2021", "tl_b200_eager", "tl_sglang_decode", "tl_vllm_decode_graph")
+    ] == [["data-loader"], ["launch-bound"], ["stalled"], []]
     assert "launch-bound" not in found("torch_lm_2025")
     assert "the trace cannot tell" in table("summary", real("tl_sglang_decode"))[0]["verdict"]
     got = tables("syncs,devices", real("gaussian_sync_2022"))
@@ -76,21 +106,36 @@ def test_steps():
     assert tables("steps", real("tl_mi300_resnet_ckpt"))["step_stats"][0]["median_ns"] == pytest.approx(19e6, rel=0.05)
 
 
-@pytest.mark.parametrize("name, repeats, kernels", [
-    ("tl_sglang_decode", 36, 15), ("tl_mi300_qwen", 24, 43), ("tl_vllm_decode_graph", 12, 35), ("tl_b200_eager", 18, 42)])
+@pytest.mark.parametrize(
+    "name, repeats, kernels",
+    [
+        ("tl_sglang_decode", 36, 15),
+        ("tl_mi300_qwen", 24, 43),
+        ("tl_vllm_decode_graph", 12, 35),
+        ("tl_b200_eager", 18, 42),
+    ],
+)
 def test_layers(name, repeats, kernels):
-    assert pick(table("layers", real(name))[:1], "repeats", "kernels_per_repeat") == [(pytest.approx(repeats, abs=1), kernels)]
+    assert pick(table("layers", real(name))[:1], "repeats", "kernels_per_repeat") == [
+        (pytest.approx(repeats, abs=1), kernels)
+    ]
 
 
 def test_diffs():
     def gemm(before, after):
         return next(row for row in table("diff", real(before), real(after)) if row["category"] == "gemm")
 
-    assert pick([gemm("bmm_v1_tile64x4", "bmm_v2_tile64x4")], "verdict", "before_median_ns", "after_median_ns") == [("faster", 65_751, 29_468)]
+    assert pick([gemm("bmm_v1_tile64x4", "bmm_v2_tile64x4")], "verdict", "before_median_ns", "after_median_ns") == [
+        ("faster", 65_751, 29_468)
+    ]
     gpuwhy("diff", real("bmm_v2_tile64x4"), real("bmm_v1_tile64x4"), "--gate", "kernels", "--fail-over", "5%", status=1)
     assert gemm("bmm_v4_plain", "bmm_v4_iglp")["match"] == "renamed"
     assert "a quarter" in gemm("bmm_v4_plain", "bmm_v5_plain")["change"]
-    for pair in (("tl_h100_qwen", "tl_mi300_qwen"), ("hta_diff_control", "hta_diff_test"), ("rmsnorm_triton", "rmsnorm_flydsl")):
+    for pair in (
+        ("tl_h100_qwen", "tl_mi300_qwen"),
+        ("hta_diff_control", "hta_diff_test"),
+        ("rmsnorm_triton", "rmsnorm_flydsl"),
+    ):
         got = tables("diff", *map(real, pair))
         assert sum(pick(got["diff"], "delta_ns")) == got["diff_total"][0]["delta_ns"]
     assert "renamed" in pick(got["diff"], "match")

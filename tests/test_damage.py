@@ -12,7 +12,20 @@ import subprocess
 import time
 
 import pytest
-from support import (BUILD, PROGRAM, SANITIZED, answer, environment, gpuwhy, pick, simulated, table, tables, warnings_of, write)
+from support import (
+    BUILD,
+    PROGRAM,
+    SANITIZED,
+    answer,
+    environment,
+    gpuwhy,
+    pick,
+    simulated,
+    table,
+    tables,
+    warnings_of,
+    write,
+)
 
 from generator.run import Op, Run
 
@@ -24,15 +37,18 @@ def names_and_warnings(path):
     return sorted(pick(got["tables"]["kernels"], "name")), {each["code"]: each["count"] for each in got["warnings"]}
 
 
-@pytest.mark.parametrize("old, new, name", [
-    (b'"second"', b'"say "hi", now"', 'say "hi", now'),
-    (b'"second"', b'"odd " quote"', 'odd " quote'),
-    (b'"second"', rb'"torch\cuda\users"', r"torch\cuda\users"),
-    (b'"second"', b'"raw\x01\nbytes"', "raw\x01\nbytes"),
-    (b'"second",', b'"second", "bandwidth": inf, "other": N/A,', "second"),
-    (b'"second",', b'"second", "group": ,', "second"),
-    (b'"second",', b'"second", , ,', "second"),
-])
+@pytest.mark.parametrize(
+    "old, new, name",
+    [
+        (b'"second"', b'"say "hi", now"', 'say "hi", now'),
+        (b'"second"', b'"odd " quote"', 'odd " quote'),
+        (b'"second"', rb'"torch\cuda\users"', r"torch\cuda\users"),
+        (b'"second"', b'"raw\x01\nbytes"', "raw\x01\nbytes"),
+        (b'"second",', b'"second", "bandwidth": inf, "other": N/A,', "second"),
+        (b'"second",', b'"second", "group": ,', "second"),
+        (b'"second",', b'"second", , ,', "second"),
+    ],
+)
 def test_a_broken_event_is_mended_and_counted(tmp_path, old, new, name):
     trace = write(tmp_path, THREE)
     trace.write_bytes(trace.read_bytes().replace(old, new))
@@ -40,13 +56,16 @@ def test_a_broken_event_is_mended_and_counted(tmp_path, old, new, name):
     gpuwhy(trace, "--strict")
 
 
-@pytest.mark.parametrize("old, new, code", [
-    (b'"second",', b'"second" ]] oops', "skipped-events"),
-    (b'"ts": 1712195495000003.000, "dur": 2.000', b'"ts": 0, "dur": 0', "bad-times"),
-    (b'"dur": 2.000', b'"dur": -2', "bad-times"),
-    (b'"dur": 2.000', b'"dur": 1e300', "bad-times"),
-    (b'"ts": 1712195495000003', b'"ts": 1112195495000003', "bad-times"),
-])
+@pytest.mark.parametrize(
+    "old, new, code",
+    [
+        (b'"second",', b'"second" ]] oops', "skipped-events"),
+        (b'"ts": 1712195495000003.000, "dur": 2.000', b'"ts": 0, "dur": 0', "bad-times"),
+        (b'"dur": 2.000', b'"dur": -2', "bad-times"),
+        (b'"dur": 2.000', b'"dur": 1e300', "bad-times"),
+        (b'"ts": 1712195495000003', b'"ts": 1112195495000003', "bad-times"),
+    ],
+)
 def test_a_hopeless_event_costs_only_itself(tmp_path, old, new, code):
     trace = write(tmp_path, THREE)
     trace.write_bytes(trace.read_bytes().replace(old, new))
@@ -68,7 +87,12 @@ def test_layout_means_nothing(tmp_path):
     def saved(**style):
         return json.dumps(parsed, **style).replace('"<', "").replace('>"', "")
 
-    for variant in ("\ufeff" + text, text.replace("\n", "\r\n"), saved(separators=(",", ":")), saved(indent=9, sort_keys=True)):
+    for variant in (
+        "\ufeff" + text,
+        text.replace("\n", "\r\n"),
+        saved(separators=(",", ":")),
+        saved(indent=9, sort_keys=True),
+    ):
         trace.write_text(variant)
         assert tables("devices,kernels,ranges,ops", trace, "--strict") == expected
 
@@ -79,7 +103,7 @@ def test_a_file_cut_short_gives_what_it_holds(tmp_path, format, packer):
     trace = simulated(tmp_path, format=format, steps=40)
     whole = table("devices", trace)[0]["kernels"]
     packed = subprocess.run([packer], input=trace.read_bytes(), capture_output=True, check=True).stdout
-    trace.write_bytes(packed[:len(packed) * (9 if format == "kineto" else 5) // 10])
+    trace.write_bytes(packed[: len(packed) * (9 if format == "kineto" else 5) // 10])
     got = answer("devices", trace)
     assert 0 < got["tables"]["devices"][0]["kernels"] < whole and "truncated" in pick(got["warnings"], "code")
 
@@ -90,12 +114,17 @@ def respell(sheet, change=lambda rows: rows, prefix="", **dialect):
     sheet.write_bytes((prefix + out.getvalue()).encode())
 
 
-@pytest.mark.parametrize("style", [
-    {"delimiter": ";", "prefix": "\ufeff"}, {"delimiter": "\t"}, {"quoting": csv.QUOTE_ALL, "lineterminator": "\r"},
-    {"delimiter": ";", "prefix": "sep=;\r\n"},
-    {"change": lambda rows: [[title.lower() for title in rows[0]], [], [""] * len(rows[0]), *rows[1:], []]},
-    {"change": lambda rows: [row[::-1] + [""] for row in rows]},
-])
+@pytest.mark.parametrize(
+    "style",
+    [
+        {"delimiter": ";", "prefix": "\ufeff"},
+        {"delimiter": "\t"},
+        {"quoting": csv.QUOTE_ALL, "lineterminator": "\r"},
+        {"delimiter": ";", "prefix": "sep=;\r\n"},
+        {"change": lambda rows: [[title.lower() for title in rows[0]], [], [""] * len(rows[0]), *rows[1:], []]},
+        {"change": lambda rows: [row[::-1] + [""] for row in rows]},
+    ],
+)
 def test_csv_that_went_through_a_spreadsheet(tmp_path, style):
     folder = simulated(tmp_path, format="rocprof-csv", steps=3)
     expected = tables("kernels,idle", folder)
@@ -113,25 +142,29 @@ def test_csv_with_rounded_times_or_a_cut_row(tmp_path):
     assert "row 3 has a time in scientific notation" in gpuwhy(sheet, status=3).stderr
 
 
-@pytest.mark.parametrize("content, words", [
-    (b"", "is empty"),
-    (b"hello", "not a trace"),
-    (b'{"a": 1}', "traceEvents"),
-    (b'[{"ph": "X", "name": "fusion", "ts": 1, "dur": 2}]', "another program"),
-    (b"NVR\0\1\2", "Nsight Compute"),
-    (b"\n\x12\x08\0\0", "Perfetto"),
-    (b'"Name","Calls","TotalDurationNs"\n', "statistics"),
-    (b"Kernel_Name,Counter_Name,Start_Timestamp,End_Timestamp\n", "counters"),
-    (b"Index,KernelName,BeginNs,EndNs\n", "rocprof v1"),
-    ("{}".encode("utf-16"), "UTF-16"),
-    (b"SQLite format 3\0" + b"\7" * 5000, "damaged"),
-    (b"NVIDIA Tegra Profiler Report 1." + b"x" * 99, "cut short"),
-    (gzip.compress(b"[{}]")[:10] + b"\xff" * 99, "gzip stream is damaged"),
-    (b'{"traceEvents": [{"args": {"a": ' + b"[" * 200, "128 levels"),
-], ids=lambda value: value if isinstance(value, str) else "")
+@pytest.mark.parametrize(
+    "content, words",
+    [
+        (b"", "is empty"),
+        (b"hello", "not a trace"),
+        (b'{"a": 1}', "traceEvents"),
+        (b'[{"ph": "X", "name": "fusion", "ts": 1, "dur": 2}]', "another program"),
+        (b"NVR\0\1\2", "Nsight Compute"),
+        (b"\n\x12\x08\0\0", "Perfetto"),
+        (b'"Name","Calls","TotalDurationNs"\n', "statistics"),
+        (b"Kernel_Name,Counter_Name,Start_Timestamp,End_Timestamp\n", "counters"),
+        (b"Index,KernelName,BeginNs,EndNs\n", "rocprof v1"),
+        ("{}".encode("utf-16"), "UTF-16"),
+        (b"SQLite format 3\0" + b"\7" * 5000, "damaged"),
+        (b"NVIDIA Tegra Profiler Report 1." + b"x" * 99, "cut short"),
+        (gzip.compress(b"[{}]")[:10] + b"\xff" * 99, "gzip stream is damaged"),
+        (b'{"traceEvents": [{"args": {"a": ' + b"[" * 200, "128 levels"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
 def test_a_bad_input_gets_one_line(tmp_path, content, words):
     (tmp_path / "input").write_bytes(content)
-    line, = gpuwhy(tmp_path / "input", status=3).stderr.splitlines()
+    (line,) = gpuwhy(tmp_path / "input", status=3).stderr.splitlines()
     assert str(tmp_path / "input") in line and words in line
 
 
@@ -166,8 +199,10 @@ def test_a_database_that_is_locked_or_has_no_trace(tmp_path):
 def test_a_databases_views_never_run(tmp_path):
     trace = write(tmp_path, THREE, "nsight")
     with sqlite3.connect(trace) as database:
-        database.executescript("DROP TABLE NVTX_EVENTS; CREATE VIEW NVTX_EVENTS AS WITH RECURSIVE endless(start) AS "
-                               "(SELECT 1 UNION ALL SELECT start FROM endless) SELECT start FROM endless")
+        database.executescript(
+            "DROP TABLE NVTX_EVENTS; CREATE VIEW NVTX_EVENTS AS WITH RECURSIVE endless(start) AS "
+            "(SELECT 1 UNION ALL SELECT start FROM endless) SELECT start FROM endless"
+        )
     assert pick(table("devices", trace), "ops") == [3]
 
 
@@ -194,8 +229,15 @@ def test_an_output_is_never_an_input(tmp_path):
 @pytest.mark.parametrize("command, name", [("all", "out.json"), ("export", "out.json"), ("export", "out.sqlite")])
 def test_a_full_disk_leaves_the_old_output(tmp_path, example, command, name):
     (tmp_path / name).write_text("old")
-    gpuwhy(command, example, "-o", tmp_path / name, status=3, env={"TMPDIR": tmp_path},
-           preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)))
+    gpuwhy(
+        command,
+        example,
+        "-o",
+        tmp_path / name,
+        status=3,
+        env={"TMPDIR": tmp_path},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
+    )
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
@@ -212,8 +254,9 @@ def test_standard_output_that_is_full_or_closed(example):
 def test_ctrl_c_leaves_nothing_behind(tmp_path):
     data = simulated(tmp_path / "in", format="nsight", steps=60).read_bytes()
     (tmp_path / "tmp").mkdir()
-    with subprocess.Popen([PROGRAM, "-", "-o", tmp_path / "tmp/out.txt"], stdin=subprocess.PIPE,
-                          env=environment(TMPDIR=tmp_path / "tmp")) as process:
+    with subprocess.Popen(
+        [PROGRAM, "-", "-o", tmp_path / "tmp/out.txt"], stdin=subprocess.PIPE, env=environment(TMPDIR=tmp_path / "tmp")
+    ) as process:
         process.stdin.write(data[:-1])  # more than a pipe holds, so the temporary copy has begun
         process.stdin.flush()
         process.send_signal(signal.SIGINT)
@@ -224,12 +267,14 @@ def test_ctrl_c_leaves_nothing_behind(tmp_path):
 @pytest.fixture
 def stand_in(tmp_path):
     """A program named nsys that does what a test says. Its fifth argument is the file to write."""
+
     def install(script):
         (tmp_path / "bin").mkdir()
         (tmp_path / "tmp").mkdir()
         (tmp_path / "bin/nsys").write_text(f"#!/bin/sh\nPATH=/usr/bin:/bin\n{script}\n")
         (tmp_path / "bin/nsys").chmod(0o755)
         return {"PATH": tmp_path / "bin", "TMPDIR": tmp_path / "tmp"}
+
     return install
 
 
@@ -245,7 +290,9 @@ def test_a_report_that_cannot_be_read_goes_through_the_users_nsys(tmp_path, stan
 
 def test_ctrl_c_during_an_export_removes_its_folder(tmp_path, stand_in):
     env = stand_in('touch "$5"; exec sleep 60')
-    with subprocess.Popen([PROGRAM, write(tmp_path, THREE, "nsys-rep"), "--use-nsys"], env=environment(**env)) as process:
+    with subprocess.Popen(
+        [PROGRAM, write(tmp_path, THREE, "nsys-rep"), "--use-nsys"], env=environment(**env)
+    ) as process:
         while not list(env["TMPDIR"].rglob("export.sqlite")) and process.poll() is None:
             time.sleep(0.01)
         process.send_signal(signal.SIGINT)
@@ -254,8 +301,12 @@ def test_ctrl_c_during_an_export_removes_its_folder(tmp_path, stand_in):
 
 
 def sweep(kind, trace, stride):
-    done = subprocess.run([BUILD / "tests/sweep", kind, trace, str(stride)], capture_output=True, timeout=300,
-                          env=environment(PATH=trace.parent))
+    done = subprocess.run(
+        [BUILD / "tests/sweep", kind, trace, str(stride)],
+        capture_output=True,
+        timeout=300,
+        env=environment(PATH=trace.parent),
+    )
     assert done.returncode == 0, done.stderr.decode(errors="replace")
     return tuple(map(int, done.stdout.split()))
 
@@ -268,7 +319,9 @@ def tiny(folder, format):
 
 
 @pytest.mark.parametrize("kind", ["cuts", "flips"])
-@pytest.mark.parametrize("format", ["kineto", "kineto.gz", "nsys-rep", "rocprof-json", "rocprof-csv", "nsight", "rocpd", "rpd"])
+@pytest.mark.parametrize(
+    "format", ["kineto", "kineto.gz", "nsys-rep", "rocprof-json", "rocprof-csv", "nsight", "rocpd", "rpd"]
+)
 def test_damage_at_every_offset(tmp_path, kind, format):
     """Every offset of the formats that gpuwhy parses itself; a sample under sanitizers, and of SQLite files."""
     stride = (37 if format in ("nsight", "rocpd", "rpd") else 1) * (11 if SANITIZED else 1)

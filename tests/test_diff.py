@@ -1,7 +1,7 @@
 import subprocess
 
 import pytest
-from support import (PROGRAM, gpuwhy, pick, plain_build_only, simulated, table, tables, warnings_of, write)
+from support import PROGRAM, gpuwhy, pick, plain_build_only, simulated, table, tables, warnings_of, write
 
 from generator.run import Interval, Run
 from generator.workload import Workload, simulate
@@ -15,8 +15,13 @@ def pair(folder, change, **settings):
 
 @pytest.mark.parametrize("grouping", ["kernel", "op", "range"])
 def test_rows_add_up_exactly_across_formats(tmp_path, grouping):
-    got = tables("diff", simulated(tmp_path, "unfused", steps=7), simulated(tmp_path, "sync", format="rocpd", steps=12),
-                 "--by", grouping)
+    got = tables(
+        "diff",
+        simulated(tmp_path, "unfused", steps=7),
+        simulated(tmp_path, "sync", format="rocpd", steps=12),
+        "--by",
+        grouping,
+    )
     total = got["diff_total"][0]
     assert total["basis"] == "step" and total["delta_ns"] == total["after_ns"] - total["before_ns"] != 0
     assert sum(pick(got["diff"], "delta_ns")) == sum(pick(got["diff_categories"], "delta_ns")) == total["delta_ns"]
@@ -34,7 +39,7 @@ def test_a_faster_renamed_kernel_with_a_smaller_grid(tmp_path):
             if op.name == "flash_fwd_kernel":
                 op.name, op.end, op.blocks = "flash_fwd_splitkv_kernel", (op.start + op.end) // 2, op.blocks // 4
 
-    row, = (row for row in table("diff", *pair(tmp_path, change)) if row["match"] not in ("same", None))
+    (row,) = (row for row in table("diff", *pair(tmp_path, change)) if row["match"] not in ("same", None))
     assert (row["match"], row["before_name"], row["verdict"]) == ("renamed", "flash_fwd_kernel", "faster")
     assert "the grid is a quarter" in row["change"]
 
@@ -74,7 +79,13 @@ def test_a_gate_never_passes_for_want_of_data(tmp_path):
     assert "no GPU work" in gpuwhy("diff", before, write(tmp_path, Run(ranges=[Interval("r", 0, 1)])), status=4).stderr
     gpuwhy("diff", before, before, *gate, "--gate", "kernels", "--match", "absent", status=4)
     gpuwhy("diff", before, tmp_path / "missing", *gate, status=3)
-    gpuwhy("diff", simulated(tmp_path, name="b", steps=2), simulated(tmp_path, name="c", steps=2, slowdown=1.3), *gate, status=1)
+    gpuwhy(
+        "diff",
+        simulated(tmp_path, name="b", steps=2),
+        simulated(tmp_path, name="c", steps=2, slowdown=1.3),
+        *gate,
+        status=1,
+    )
 
 
 def test_the_spread_of_repeated_runs_sets_the_noise(tmp_path):
@@ -98,7 +109,9 @@ def test_another_gpu_or_profiler_is_a_warning(tmp_path):
 @plain_build_only
 def test_false_alarms_and_misses_over_200_pairs(tmp_path):
     def run(seed, slowdown=1.0):
-        return simulated(tmp_path, name=str(seed % 3), seed=seed, slowdown=slowdown, layers=2, steps=16, jitter=0.05, drift=0.02)
+        return simulated(
+            tmp_path, name=str(seed % 3), seed=seed, slowdown=slowdown, layers=2, steps=16, jitter=0.05, drift=0.02
+        )
 
     def fails(before, after):
         status = subprocess.run([PROGRAM, "diff", before, after, "--fail-over", "5%"], capture_output=True).returncode

@@ -24,14 +24,18 @@ def folder(tmp_path):
     for run in simulate_job(8, 5, Workload(steps=4, slowdown=1.2), Workload(steps=4)):
         write(tmp_path / "job", run, name=f"rank{run.rank}.json")
     for command in blocks("docs/investigation.md", "sh"):
-        subprocess.run([sys.executable, *shlex.split(command)[1:]], cwd=tmp_path, env=environment(PYTHONPATH=ROOT), check=True)
+        subprocess.run(
+            [sys.executable, *shlex.split(command)[1:]], cwd=tmp_path, env=environment(PYTHONPATH=ROOT), check=True
+        )
     return tmp_path
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "console")], ids=lambda page: page.name)
 def test_commands_print_what_is_shown(folder, page):
     def transcript(command):
-        done = subprocess.run([PROGRAM, *shlex.split(command)[2:]], cwd=folder, env=environment(), capture_output=True, text=True)
+        done = subprocess.run(
+            [PROGRAM, *shlex.split(command)[2:]], cwd=folder, env=environment(), capture_output=True, text=True
+        )
         assert done.returncode in (0, 1) and done.stderr == ""
         return f"{command}\n{done.stdout}"
 
@@ -46,14 +50,18 @@ def test_commands_print_what_is_shown(folder, page):
 
 def test_the_ten_queries_find_rows(example):
     queries = blocks("docs/sql.md", "sql")[0].split("\n\n")
-    assert [bool(tables("sql", example, "select * from (\n" + query.strip(";\n") + ")")["result"]) for query in queries] == [True] * 10
+    assert [
+        bool(tables("sql", example, "select * from (\n" + query.strip(";\n") + ")")["result"]) for query in queries
+    ] == [True] * 10
     assert gpuwhy("sql", example, stdin="".join(queries).encode()).stdout
 
 
 @plain_build_only
 def test_the_python_example(folder):
     env = environment(PYTHONPATH=ROOT / "python", GPUWHY_LIBRARY=BUILD / "libgpuwhy.so")
-    text = subprocess.check_output([sys.executable, "-c", blocks("docs/api.md", "python")[0]], cwd=folder, env=env, text=True)
+    text = subprocess.check_output(
+        [sys.executable, "-c", blocks("docs/api.md", "python")[0]], cwd=folder, env=env, text=True
+    )
     assert "waiting for data" in text and text.endswith("False\n")
 
 

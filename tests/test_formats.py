@@ -7,7 +7,7 @@ import subprocess
 from collections import Counter
 
 import pytest
-from support import (MAIN_FORMATS, answer, by, gpuwhy, launched, pick, simulated, table, tables, warnings_of, write)
+from support import MAIN_FORMATS, answer, by, gpuwhy, launched, pick, simulated, table, tables, warnings_of, write
 
 from generator import WRITERS
 from generator.nsight import message, write_nsight_report
@@ -114,8 +114,10 @@ def test_a_merged_rocpd_file_keeps_its_processes_apart(tmp_path):
 def test_a_graph_that_was_recorded_whole_is_busy_time(tmp_path):
     trace = write(tmp_path, launched(("k", 0, 1, 10, 20)), "nsight")
     with sqlite3.connect(trace) as database:
-        database.execute("CREATE TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE AS SELECT start + 20 AS start, end + 50 AS end, "
-                         "deviceId, globalPid, 5 AS graphId FROM CUPTI_ACTIVITY_KIND_KERNEL")
+        database.execute(
+            "CREATE TABLE CUPTI_ACTIVITY_KIND_GRAPH_TRACE AS SELECT start + 20 AS start, end + 50 AS end, "
+            "deviceId, globalPid, 5 AS graphId FROM CUPTI_ACTIVITY_KIND_KERNEL"
+        )
     assert by(table("categories", trace), "category", "budget_ns") == {"graph": 40, "other": 10, "idle": 10}
 
 
@@ -139,7 +141,9 @@ def test_an_op_launched_through_hsa_links_to_its_hip_call(tmp_path):
     kernels.write_text(kernels.read_text().replace('"k",1,', '"k",9,'))
     assert pick(table("devices", folder), "unlinked_ops") == [1]
     hip = (folder / "run_hip_api_trace.csv").read_text()
-    (folder / "run_hsa_api_trace.csv").write_text(hip.replace("HIP_RUNTIME_API_EXT", "HSA_CORE_API").replace(",1,", ",9,"))
+    (folder / "run_hsa_api_trace.csv").write_text(
+        hip.replace("HIP_RUNTIME_API_EXT", "HSA_CORE_API").replace(",1,", ",9,")
+    )
     assert pick(table("devices", folder), "unlinked_ops") == [0]
 
 

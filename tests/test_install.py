@@ -58,14 +58,28 @@ def test_the_example_builds_with_pkg_config(tree, tmp_path, example, static):
     folder = next(tree.rglob("gpuwhy.pc")).parent
     flags = run("pkg-config", "--cflags", "--libs", *["--static"] * static, "gpuwhy", PKG_CONFIG_PATH=folder)
     flags = flags.replace("-lgpuwhy", "-l:libgpuwhy.a") if static else f"{flags} -Wl,-rpath,{folder.parent}"
-    run("cc", "-std=c11", "-Wall", "-Werror", ROOT / "examples/top_kernels.c", *shlex.split(flags), "-o", tmp_path / "top")
-    assert run(tmp_path / "top", example).split()[2::3] == ["sm90_gemm_bf16_128x256", "flash_fwd_kernel", "sm90_gemm_bf16_128x128"]
+    run(
+        "cc",
+        "-std=c11",
+        "-Wall",
+        "-Werror",
+        ROOT / "examples/top_kernels.c",
+        *shlex.split(flags),
+        "-o",
+        tmp_path / "top",
+    )
+    assert run(tmp_path / "top", example).split()[2::3] == [
+        "sm90_gemm_bf16_128x256",
+        "flash_fwd_kernel",
+        "sm90_gemm_bf16_128x128",
+    ]
 
 
 def test_the_example_builds_with_cmake(tree, tmp_path, example):
     (tmp_path / "CMakeLists.txt").write_text(
         f"cmake_minimum_required(VERSION 3.16)\nproject(top C)\nfind_package(gpuwhy 0.1 REQUIRED)\n"
-        f"add_executable(top {ROOT}/examples/top_kernels.c)\ntarget_link_libraries(top gpuwhy::gpuwhy)\n")
+        f"add_executable(top {ROOT}/examples/top_kernels.c)\ntarget_link_libraries(top gpuwhy::gpuwhy)\n"
+    )
     run("cmake", "-S", tmp_path, "-B", tmp_path / "build", f"-DCMAKE_PREFIX_PATH={tree}")
     run("cmake", "--build", tmp_path / "build")
     assert "flash_fwd_kernel" in run(tmp_path / "build/top", example)
@@ -84,12 +98,16 @@ def test_the_static_binary_in_an_empty_root(tmp_path, trace):
     assert run("chroot", tmp_path, "/gpuwhy", f"/{trace.name}") == gpuwhy(trace).stdout
 
 
-@pytest.mark.parametrize("pattern, emulator", [("*-linux-aarch64", ["qemu-aarch64"]),
-                                               ("*-linux-x86_64", ["qemu-x86_64", "-cpu", "qemu64"])])
+@pytest.mark.parametrize(
+    "pattern, emulator", [("*-linux-aarch64", ["qemu-aarch64"]), ("*-linux-x86_64", ["qemu-x86_64", "-cpu", "qemu64"])]
+)
 def test_neon_and_a_processor_without_avx_give_the_same_bytes(trace, pattern, emulator):
     if not shutil.which(emulator[0]):
         pytest.skip("qemu-user is not installed")
-    assert run(*emulator, made(pattern), "all", trace, "--format", "json") == gpuwhy("all", trace, "--format", "json").stdout
+    assert (
+        run(*emulator, made(pattern), "all", trace, "--format", "json")
+        == gpuwhy("all", trace, "--format", "json").stdout
+    )
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

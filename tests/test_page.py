@@ -40,11 +40,14 @@ def test_the_figures_are_those_of_the_json(show, example):
     page, got = show(example), tables("all", example)
     assert each(page, ".verdict") == pick(got["summary"], "verdict")
     assert each(page, ".cards code") == pick(got["findings"], "id")
-    assert each(page, "[data-table=kernels] td[data-column=total_ns]", "title") == list(map(str, pick(got["kernels"], "total_ns")))
+    assert each(page, "[data-table=kernels] td[data-column=total_ns]", "title") == list(
+        map(str, pick(got["kernels"], "total_ns"))
+    )
     shown = each(page, "[data-table=kernels] td[data-column=total_ns]")
     assert all(text in gpuwhy("kernels", example).stdout for text in shown)
     assert [float(width[:-1]) for width in each(page, ".budget span", "style.width")] == pytest.approx(
-        [100 * share for share in pick(got["budget"], "share")], abs=0.01)
+        [100 * share for share in pick(got["budget"], "share")], abs=0.01
+    )
 
 
 def test_sorting_and_search(show, example):

@@ -59,8 +59,11 @@ def test_pandas_keeps_integers_exact(example):
 def test_the_handler_with_real_pytorch(tmp_path):
     torch = pytest.importorskip("torch")
     out = io.StringIO()
-    with torch.profiler.profile(schedule=torch.profiler.schedule(wait=0, warmup=1, active=2), record_shapes=True,
-                                on_trace_ready=gpuwhy.summary_handler(tmp_path, out)) as profiler:
+    with torch.profiler.profile(
+        schedule=torch.profiler.schedule(wait=0, warmup=1, active=2),
+        record_shapes=True,
+        on_trace_ready=gpuwhy.summary_handler(tmp_path, out),
+    ) as profiler:
         for _ in range(3):
             torch.mm(torch.ones(8, 16), torch.ones(16, 4))
             profiler.step()

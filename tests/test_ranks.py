@@ -5,7 +5,20 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from support import (PROGRAM, ROOT, answer, by, environment, gpuwhy, pick, plain_build_only, table, tables, warnings_of, write)
+from support import (
+    PROGRAM,
+    ROOT,
+    answer,
+    by,
+    environment,
+    gpuwhy,
+    pick,
+    plain_build_only,
+    table,
+    tables,
+    warnings_of,
+    write,
+)
 
 from generator.run import Op, Run
 from generator.workload import Workload, simulate_job
@@ -20,16 +33,21 @@ def job(folder, ranks=4, slow_rank=2, format="kineto", **slow):
 
 
 def without_paths(result):
-    return {name: [{key: value for key, value in row.items() if key not in ("path", "site")} for row in rows]
-            for name, rows in result.items()}
+    return {
+        name: [{key: value for key, value in row.items() if key not in ("path", "site")} for row in rows]
+        for name, rows in result.items()
+    }
 
 
-@pytest.mark.parametrize("slow, cause", [
-    ({"faults": frozenset({"data-loader"})}, "data-loader"),
-    ({"faults": frozenset({"launch-bound"})}, "host"),
-    ({"slowdown": 1.4}, "slower-kernels"),
-    ({"layers": 5}, "more-work"),
-])
+@pytest.mark.parametrize(
+    "slow, cause",
+    [
+        ({"faults": frozenset({"data-loader"})}, "data-loader"),
+        ({"faults": frozenset({"launch-bound"})}, "host"),
+        ({"slowdown": 1.4}, "slower-kernels"),
+        ({"layers": 5}, "more-work"),
+    ],
+)
 def test_one_slow_rank_among_64_is_named_with_its_cause(tmp_path, slow, cause):
     got = tables("ranks", job(tmp_path, 64, 37, **slow))
     assert pick(got["findings"], "id", "title") == [("straggler", "The other ranks wait for rank 37")]
@@ -59,12 +77,19 @@ def with_collectives(folder, rank, *collectives):
 
 def test_groups_and_pairs_are_matched_apart(tmp_path):
     for rank, duration in enumerate((100, 300, 50, 20)):
-        with_collectives(tmp_path, rank,
-                         (duration, f'"Collective name": "allreduce", "Process Group Name": "{rank // 2}"'),
-                         (10 + rank, f'"Collective name": "send", "Group size": 4, "Dst Rank": {3 - rank}'))
+        with_collectives(
+            tmp_path,
+            rank,
+            (duration, f'"Collective name": "allreduce", "Process Group Name": "{rank // 2}"'),
+            (10 + rank, f'"Collective name": "send", "Group size": 4, "Dst Rank": {3 - rank}'),
+        )
     got = tables("ranks", tmp_path)
     assert sorted(pick(got["collectives"], "name", "ranks", "last_rank")) == [
-        ("all_reduce", 2, 0), ("all_reduce", 2, 3), ("send_recv", 2, 0), ("send_recv", 2, 1)]
+        ("all_reduce", 2, 0),
+        ("all_reduce", 2, 3),
+        ("send_recv", 2, 0),
+        ("send_recv", 2, 1),
+    ]
     assert pick(got["ranks"], "wait_ns") == [0, 200, 31, 3]
 
 
@@ -123,12 +148,15 @@ def test_a_rerun_does_only_what_is_missing_or_stale(tmp_path):
     assert states("--steps", "2") == ["written"] * 4
 
 
-@pytest.mark.parametrize("launcher, options, expected", [
-    ({"SLURM_PROCID": 1, "SLURM_STEP_NUM_TASKS": 3}, [], [1]),
-    ({"SLURM_PROCID": 0, "SLURM_NTASKS": 3}, [], [0, 1, 2, 3]),  # a batch script is one task
-    ({"PMI_RANK": 0, "PMI_SIZE": 2}, [], [0, 2]),
-    ({"SLURM_LOCALID": 1, "SLURM_NODEID": 2, "SLURM_STEP_TASKS_PER_NODE": "4(x2),2"}, ["--node-local"], [1, 3]),
-])
+@pytest.mark.parametrize(
+    "launcher, options, expected",
+    [
+        ({"SLURM_PROCID": 1, "SLURM_STEP_NUM_TASKS": 3}, [], [1]),
+        ({"SLURM_PROCID": 0, "SLURM_NTASKS": 3}, [], [0, 1, 2, 3]),  # a batch script is one task
+        ({"PMI_RANK": 0, "PMI_SIZE": 2}, [], [0, 2]),
+        ({"SLURM_LOCALID": 1, "SLURM_NODEID": 2, "SLURM_STEP_TASKS_PER_NODE": "4(x2),2"}, ["--node-local"], [1, 3]),
+    ],
+)
 def test_a_task_learns_its_share_from_the_launcher(tmp_path, launcher, options, expected):
     gpuwhy("digest", job(tmp_path / "in"), "-o", tmp_path / "out", *options, env=launcher)
     assert sorted(path.name for path in tmp_path.rglob("*.digest")) == [f"rank{i}.trace.digest" for i in expected]
@@ -138,13 +166,30 @@ def test_a_task_learns_its_share_from_the_launcher(tmp_path, launcher, options, 
 @pytest.mark.skipif(not shutil.which("mpirun"), reason="mpirun is not installed")
 def test_mpirun_with_a_killed_task_and_a_rerun(tmp_path):
     def mpirun(*command):
-        return subprocess.run(["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "plm_rsh_agent", "false", "-n", "4", *command],
-                              env=environment(), capture_output=True, timeout=60).returncode
+        return subprocess.run(
+            [
+                "mpirun",
+                "--allow-run-as-root",
+                "--oversubscribe",
+                "--mca",
+                "plm_rsh_agent",
+                "false",
+                "-n",
+                "4",
+                *command,
+            ],
+            env=environment(),
+            capture_output=True,
+            timeout=60,
+        ).returncode
 
     traces, out = job(tmp_path / "in", 8), tmp_path / "out"
     digest = [PROGRAM, "digest", traces, "-o", out]
     # The limit on a file's size stops task 1 in the middle of a digest, and then it is killed.
-    assert mpirun("sh", "-c", '[ $OMPI_COMM_WORLD_RANK != 1 ] && exec "$@"; ulimit -f 8; "$@"; kill -9 $$', "sh", *digest) != 0
+    assert (
+        mpirun("sh", "-c", '[ $OMPI_COMM_WORLD_RANK != 1 ] && exec "$@"; ulimit -f 8; "$@"; kill -9 $$', "sh", *digest)
+        != 0
+    )
     assert not (out / "rank1.trace.digest").exists() and all(path.suffix == ".digest" for path in out.iterdir())
     assert mpirun(*digest) == 0
     assert without_paths(tables("ranks", out)) == without_paths(tables("ranks", traces))
@@ -154,7 +199,9 @@ def test_a_version_1_digest_opens_whole():
     digest = ROOT / "tests/fixtures/v1.digest"
     got = tables("summary,kernels,findings,devices,categories", digest)
     assert got["summary"][0]["verdict"].endswith("mostly waiting for data.")
-    assert pick(got["kernels"][:1], "name", "calls", "workgroups") == [("ncclDevKernel_AllReduce_Sum_bf16_RING_LL", 4, 1056)]
+    assert pick(got["kernels"][:1], "name", "calls", "workgroups") == [
+        ("ncclDevKernel_AllReduce_Sum_bf16_RING_LL", 4, 1056)
+    ]
     with sqlite3.connect(f"file:{digest}?immutable=1", uri=True) as database:
         database.row_factory = sqlite3.Row
         for name in ("summary", "budget", "top_kernels", "kernels", "findings", "devices", "categories"):
@@ -166,8 +213,11 @@ def test_a_version_1_digest_opens_whole():
 
 
 def test_a_newer_or_damaged_digest_is_refused(tmp_path):
-    for change, words in (("UPDATE gpuwhy_digest SET value = '2' WHERE key = 'version'", "upgrade gpuwhy"),
-                          ("UPDATE profile_items SET budget_ns = -5", "damaged"), ("DROP TABLE kernels", "damaged")):
+    for change, words in (
+        ("UPDATE gpuwhy_digest SET value = '2' WHERE key = 'version'", "upgrade gpuwhy"),
+        ("UPDATE profile_items SET budget_ns = -5", "damaged"),
+        ("DROP TABLE kernels", "damaged"),
+    ):
         copy = shutil.copy(ROOT / "tests/fixtures/v1.digest", tmp_path / "copy")
         with sqlite3.connect(copy) as database:
             database.execute(change)

@@ -11,10 +11,22 @@ from generator.workload import Workload, simulate
 
 
 def test_the_budget_gives_each_nanosecond_to_compute_then_communication_then_memory(tmp_path):
-    run = Run(ops=[Op("gemm", 100, 200), Op("softmax", 150, 250), Op("ncclKernel", 180, 300),
-                   Op("copy", 290, 320, copied_bytes=8), Op("gemm", 400, 410)])
+    run = Run(
+        ops=[
+            Op("gemm", 100, 200),
+            Op("softmax", 150, 250),
+            Op("ncclKernel", 180, 300),
+            Op("copy", 290, 320, copied_bytes=8),
+            Op("gemm", 400, 410),
+        ]
+    )
     assert by(table("categories", write(tmp_path, run)), "category", "budget_ns") == {
-        "gemm": 85, "softmax": 75, "communication": 50, "memory": 20, "idle": 80}
+        "gemm": 85,
+        "softmax": 75,
+        "communication": 50,
+        "memory": 20,
+        "idle": 80,
+    }
 
 
 def test_a_gap_is_split_at_the_launch(tmp_path):
@@ -22,8 +34,13 @@ def test_a_gap_is_split_at_the_launch(tmp_path):
     run.ops.append(Op("d", 91_000, 91_100))
     run.ranges.append(Interval("data_loading", 150, 270))
     assert {(row["cause"], row["reason"]): row["idle_ns"] for row in table("idle", write(tmp_path, run))} == {
-        ("host", "data-loader"): 120, ("host", "untraced"): 80, ("launch", "kernel"): 50, ("queued", "spacing"): 20,
-        ("queued", "stalled"): 90_000, ("unknown", "unlinked"): 500}
+        ("host", "data-loader"): 120,
+        ("host", "untraced"): 80,
+        ("launch", "kernel"): 50,
+        ("queued", "spacing"): 20,
+        ("queued", "stalled"): 90_000,
+        ("unknown", "unlinked"): 500,
+    }
 
 
 def test_a_long_wait_for_an_event_that_no_device_could_signal_is_a_stall(tmp_path):
@@ -45,13 +62,16 @@ def test_a_sync_costs_the_idle_time_after_it_and_at_most_its_own(tmp_path):
 def test_percentiles_go_by_nearest_rank_and_workgroups_by_launch(tmp_path):
     run = Run(ops=[Op("k", 1000 * i, 1000 * i + i, blocks=8 if i < 8 else 64) for i in range(1, 11)])
     assert pick(table("kernels", write(tmp_path, run)), "median_ns", "p90_ns", "workgroups", "workgroups_max") == [
-        (5, 9, 8, 64)]
+        (5, 9, 8, 64)
+    ]
 
 
 def test_an_op_belongs_to_what_launched_it_and_not_to_what_ran_beside_it(tmp_path):
     run = launched(("k", 10, 20, 500, 900), ranges=[Interval("launcher", 0, 30), Interval("bystander", 400, 1000)])
     assert pick(table("ranges", write(tmp_path, run)), "name", "gpu_ns", "gpu_overlap_ns") == [
-        ("bystander", 0, 400), ("launcher", 400, 0)]
+        ("bystander", 0, 400),
+        ("launcher", 400, 0),
+    ]
 
 
 @pytest.mark.parametrize("format", MAIN_FORMATS)
@@ -66,45 +86,70 @@ def kineto_with_operators(path, *operators):
     """Each operator launches a kernel of 100 µs."""
     events = []
     for i, (name, args) in enumerate(operators, 1):
-        events += [{"cat": "cpu_op", "name": name, "ts": 1000 * i, "dur": 50, "args": args},
-                   {"cat": "cuda_runtime", "name": "cudaLaunchKernel", "ts": 1000 * i + 1, "dur": 2,
-                    "args": {"correlation": i}},
-                   {"cat": "kernel", "name": "k", "ts": 1000 * i + 9, "dur": 100, "args": {"correlation": i}}]
+        events += [
+            {"cat": "cpu_op", "name": name, "ts": 1000 * i, "dur": 50, "args": args},
+            {
+                "cat": "cuda_runtime",
+                "name": "cudaLaunchKernel",
+                "ts": 1000 * i + 1,
+                "dur": 2,
+                "args": {"correlation": i},
+            },
+            {"cat": "kernel", "name": "k", "ts": 1000 * i + 9, "dur": 100, "args": {"correlation": i}},
+        ]
     path.write_text(json.dumps([event | {"ph": "X", "pid": 0, "tid": 1} for event in events]))
     return path
 
 
-@pytest.mark.parametrize("name, shapes, values, flops", [
-    ("mm", [[8, 16], [16, 4]], [], 2 * 8 * 16 * 4),
-    ("addmm", [[4], [8, 16], [16, 4]], [], 2 * 8 * 16 * 4),
-    ("bmm", [[3, 8, 16], [3, 16, 4]], [], 3 * 2 * 8 * 16 * 4),
-    ("convolution", [[2, 3, 10, 10], [5, 3, 3, 3]], ["", "", "", "[2, 2]", "[1, 1]", "[1, 1]", "False"],
-     2 * 2 * 135 * 25),
-    ("convolution", [[2, 3, 10, 10], [5, 3, 3, 3]], [], None),
-    ("scaled_dot_product_attention", [[2, 4, 16, 8]] * 3, ["", "", "", "", "0.", "True"], 2 * 4 * 16 * 16 * 16),
-    ("mm", [[2**40, 2**40], [2**40, 4]], [], None),
-])
+@pytest.mark.parametrize(
+    "name, shapes, values, flops",
+    [
+        ("mm", [[8, 16], [16, 4]], [], 2 * 8 * 16 * 4),
+        ("addmm", [[4], [8, 16], [16, 4]], [], 2 * 8 * 16 * 4),
+        ("bmm", [[3, 8, 16], [3, 16, 4]], [], 3 * 2 * 8 * 16 * 4),
+        (
+            "convolution",
+            [[2, 3, 10, 10], [5, 3, 3, 3]],
+            ["", "", "", "[2, 2]", "[1, 1]", "[1, 1]", "False"],
+            2 * 2 * 135 * 25,
+        ),
+        ("convolution", [[2, 3, 10, 10], [5, 3, 3, 3]], [], None),
+        ("scaled_dot_product_attention", [[2, 4, 16, 8]] * 3, ["", "", "", "", "0.", "True"], 2 * 4 * 16 * 16 * 16),
+        ("mm", [[2**40, 2**40], [2**40, 4]], [], None),
+    ],
+)
 def test_flops(tmp_path, name, shapes, values, flops):
     trace = kineto_with_operators(tmp_path / "t", (f"aten::{name}", {"Input Dims": shapes, "Concrete Inputs": values}))
     assert pick(table("ops", trace), "flops") == [flops]
 
 
 def test_a_backward_operator_is_tied_to_the_last_forward_one_with_its_number(tmp_path):
-    trace = kineto_with_operators(tmp_path / "t", ("aten::t", {"Sequence number": 7}), ("aten::mm", {"Sequence number": 7}),
-                                  ("MmBackward0", {"Sequence number": 7, "Fwd thread id": 1}))
+    trace = kineto_with_operators(
+        tmp_path / "t",
+        ("aten::t", {"Sequence number": 7}),
+        ("aten::mm", {"Sequence number": 7}),
+        ("MmBackward0", {"Sequence number": 7, "Fwd thread id": 1}),
+    )
     assert sorted(pick(table("ops", trace), "name", "forward", "backward_gpu_ns")) == [
-        ("MmBackward0", "aten::mm", None), ("aten::mm", None, 100 * US), ("aten::t", None, None)]
+        ("MmBackward0", "aten::mm", None),
+        ("aten::mm", None, 100 * US),
+        ("aten::t", None, None),
+    ]
 
 
 def test_every_grouping_keeps_the_total(example):
     total = sum(pick(table("kernels", example), "total_ns"))
-    assert {sum(pick(table("kernels", example, "--by", way), "total_ns")) for way in ("family", "op", "shape")} == {total}
+    assert {sum(pick(table("kernels", example, "--by", way), "total_ns")) for way in ("family", "op", "shape")} == {
+        total
+    }
     assert {sum(pick(table("ops", example, "--by", way), "self_gpu_ns")) for way in ("shape", "site")} == {total}
     assert table("ops", example, "--by", "frame")[0]["name"] == "model.py:61 forward"
 
 
 def test_short_names_stay_apart(tmp_path):
-    names = [f"void ns::tile<{size}, float>(int*)" for size in (64, 128)] + ["Cijk_" + "X" * 200 + end for end in ("_A", "_B")]
+    names = [f"void ns::tile<{size}, float>(int*)" for size in (64, 128)] + [
+        "Cijk_" + "X" * 200 + end for end in ("_A", "_B")
+    ]
     names += ["std::enable_if<((8)>(0)), void>::type vllm::fused<half>(int)", "_ZN2ck6kernelIfEEvT_"]
     trace = write(tmp_path, Run(ops=[Op(name, 10 * i + 1, 10 * i + 5) for i, name in enumerate(names)]))
     short = by(table("kernels", trace), "name", "short_name")
@@ -119,8 +164,15 @@ def random_run(seed):
     for _ in range(chance.randint(1, 200)):
         launch = chance.randrange(1, 500) * 1000
         start = launch + chance.randrange(-5, 50) * 1000
-        ops.append((chance.choice(names), launch, launch + chance.randrange(3000), max(1, start),
-                    max(1, start) + chance.choice([0, 7, 1001, 30_011])))
+        ops.append(
+            (
+                chance.choice(names),
+                launch,
+                launch + chance.randrange(3000),
+                max(1, start),
+                max(1, start) + chance.choice([0, 7, 1001, 30_011]),
+            )
+        )
     starts = sorted(chance.randrange(500_000) for _ in range(4))
     run = launched(*ops, ranges=[Interval(f"ProfilerStep#{i}", at, at + 9000) for i, at in enumerate(starts)])
     run.calls = [call for call in run.calls if chance.random() < 0.9]
@@ -169,16 +221,19 @@ def test_a_report_names_the_option_that_it_lacks(tmp_path):
     assert "--hip-runtime-trace" in gpuwhy("api", write(tmp_path, bare, "rocpd")).stdout
 
 
-@pytest.mark.parametrize("marker, kind, batch, tokens", [
-    ("execute_context_2(900)_generation_0(0)", "prefill", 2, 900),
-    ("execute_context_1(100)_generation_3(3)", "mixed", 4, 103),
-    ("execute_new_0_cached_8", "decode", 8, None),
-    ("step[DECODE bs=32]", "decode", 32, 32),
-    ("step[EXTEND bs=2 toks=64]", "prefill", 2, 64),
-    ("[Executor] _forward_step {}: 0 ctx reqs, 5 gen reqs", "decode", 5, None),
-    ("iteration {}", None, None, None),
-    (None, None, None, None),
-])
+@pytest.mark.parametrize(
+    "marker, kind, batch, tokens",
+    [
+        ("execute_context_2(900)_generation_0(0)", "prefill", 2, 900),
+        ("execute_context_1(100)_generation_3(3)", "mixed", 4, 103),
+        ("execute_new_0_cached_8", "decode", 8, None),
+        ("step[DECODE bs=32]", "decode", 32, 32),
+        ("step[EXTEND bs=2 toks=64]", "prefill", 2, 64),
+        ("[Executor] _forward_step {}: 0 ctx reqs, 5 gen reqs", "decode", 5, None),
+        ("iteration {}", None, None, None),
+        (None, None, None, None),
+    ],
+)
 def test_step_markers(tmp_path, marker, kind, batch, tokens):
     steps = table("steps", simulated(tmp_path, step_name=marker, steps=4, layers=3))
     if marker:

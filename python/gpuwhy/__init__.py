@@ -41,22 +41,26 @@ class Rows(List[Dict[str, Any]]):
 
 
 def _in_frame(page: str) -> str:
-    return (f'<iframe sandbox="allow-scripts" srcdoc="{html.escape(page)}" '
-            'style="width: 100%; height: 800px; border: 0"></iframe>')
+    return (
+        f'<iframe sandbox="allow-scripts" srcdoc="{html.escape(page)}" '
+        'style="width: 100%; height: 800px; border: 0"></iframe>'
+    )
 
 
 class Result:
     """Tables and warnings. It prints as the command does, and shows as the HTML report in a notebook."""
 
-    def __init__(self, traces: Sequence[Trace], ask: Callable[[Any], int | None]) -> None:
+    def __init__(self, traces: Sequence[Trace], ask: Callable[[Any], Any]) -> None:
         self._traces = traces
         self._handle = ctypes.c_void_p()
         check(ask(ctypes.byref(self._handle)))
         weakref.finalize(self, library().gw_result_free, self._handle)
         flags = library().gw_result_flags(self._handle)
         self.gate_failed = bool(flags & _library.RESULT_GATE_FAILED)
-        self.warnings: list[str] = [library().gw_result_warning_message(self._handle, i).decode(errors="replace")
-                                    for i in range(library().gw_result_warning_count(self._handle))]
+        self.warnings: list[str] = [
+            library().gw_result_warning_message(self._handle, i).decode(errors="replace")
+            for i in range(library().gw_result_warning_count(self._handle))
+        ]
         if flags & _LOST_DATA:
             warnings.warn("; ".join(self.warnings), LostDataWarning, stacklevel=3)
 
@@ -110,8 +114,16 @@ class Trace:
             handles = [trace._handle for trace in traces]
             return Result(traces, lambda out: getattr(library(), function)(*handles, *arguments, out))
 
-    def report(self, names: str = "summary", *, by: str | None = None, match: str | None = None,
-               sort: str | None = None, min: str | None = None, page: bool = False) -> Result:
+    def report(
+        self,
+        names: str = "summary",
+        *,
+        by: str | None = None,
+        match: str | None = None,
+        sort: str | None = None,
+        min: str | None = None,
+        page: bool = False,
+    ) -> Result:
         """`names` is reports joined by commas, or "all". With `page`, the summary gets all that its HTML shows."""
         query = fill(_library.Query, by=by, match=match, sort=sort, min=min, flags=_library.QUERY_TIMELINE * page)
         return self._ask("gw_report", encode(names), ctypes.byref(query))
@@ -152,32 +164,65 @@ class Trace:
         return self.summary()._repr_html_()
 
 
-def open(*paths: PathLike, device: int | None = None, steps: int | str | None = None, within: str | None = None,
-         from_: str | None = None, to: str | None = None, step: str | None = None, rules: PathLike | None = None,
-         merge: bool = False, use_nsys: bool = False, keep: bool = True, threads: int = 0,
-         max_memory_bytes: int = 0) -> Trace:
+def open(
+    *paths: PathLike,
+    device: int | None = None,
+    steps: int | str | None = None,
+    within: str | None = None,
+    from_: str | None = None,
+    to: str | None = None,
+    step: str | None = None,
+    rules: PathLike | None = None,
+    merge: bool = False,
+    use_nsys: bool = False,
+    keep: bool = True,
+    threads: int = 0,
+    max_memory_bytes: int = 0,
+) -> Trace:
     """Files or folders. The options are the command's. With keep=False, each question reads the files anew, one
     by one, which suits the many ranks of a job."""
     flags = _library.OPEN_MERGE * merge | _library.OPEN_USE_NSYS * use_nsys | _library.OPEN_KEEP * keep
-    return Trace(paths, fill(_library.Options, device=device, steps=steps, within=within, from_=from_, to=to,
-                             step_regex=step, rules_path=rules, threads=threads, max_memory_bytes=max_memory_bytes,
-                             flags=flags))
+    return Trace(
+        paths,
+        fill(
+            _library.Options,
+            device=device,
+            steps=steps,
+            within=within,
+            from_=from_,
+            to=to,
+            step_regex=step,
+            rules_path=rules,
+            threads=threads,
+            max_memory_bytes=max_memory_bytes,
+            flags=flags,
+        ),
+    )
 
 
-def diff(before: Trace | PathLike, after: Trace | PathLike, *, by: str | None = None, match: str | None = None,
-         fail_over: str | None = None, gate: str | None = None) -> Result:
+def diff(
+    before: Trace | PathLike,
+    after: Trace | PathLike,
+    *,
+    by: str | None = None,
+    match: str | None = None,
+    fail_over: str | None = None,
+    gate: str | None = None,
+) -> Result:
     first, second = (side if isinstance(side, Trace) else open(side, keep=False) for side in (before, after))
     query = fill(_library.Query, by=by, match=match, fail_over=fail_over, gate=gate)
     return first._ask("gw_diff", ctypes.byref(query), other=second)
 
 
 class _Profiler(Protocol):
-    def export_chrome_trace(self, path: str) -> Any: ...
+    def export_chrome_trace(self, path: str) -> Any:
+        ...
 
 
 def summary_handler(save_to: PathLike | None = None, file: TextIO | None = None) -> Callable[[_Profiler], None]:
     """For torch.profiler.profile(on_trace_ready=...). It prints the summary of each recording, and with `save_to`
     keeps the traces in that folder."""
+
     def handle(profiler: _Profiler) -> None:
         if save_to is not None:
             os.makedirs(save_to, exist_ok=True)

@@ -16,22 +16,45 @@ RESULT_GATE_FAILED = 4
 
 class Options(ctypes.Structure):
     _fields_ = [
-        ("size", c_size_t), ("threads", c_uint64), ("max_memory_bytes", c_uint64), ("rules_path", c_char_p),
-        ("step_regex", c_char_p), ("device", c_char_p), ("steps", c_char_p), ("within", c_char_p), ("from_", c_char_p),
-        ("to", c_char_p), ("progress", c_void_p), ("progress_context", c_void_p), ("flags", c_uint64),
+        ("size", c_size_t),
+        ("threads", c_uint64),
+        ("max_memory_bytes", c_uint64),
+        ("rules_path", c_char_p),
+        ("step_regex", c_char_p),
+        ("device", c_char_p),
+        ("steps", c_char_p),
+        ("within", c_char_p),
+        ("from_", c_char_p),
+        ("to", c_char_p),
+        ("progress", c_void_p),
+        ("progress_context", c_void_p),
+        ("flags", c_uint64),
     ]
 
 
 class Query(ctypes.Structure):
     _fields_ = [
-        ("size", c_size_t), ("by", c_char_p), ("match", c_char_p), ("sort", c_char_p), ("min", c_char_p),
-        ("fail_over", c_char_p), ("gate", c_char_p), ("shard", c_char_p), ("flags", c_uint64),
+        ("size", c_size_t),
+        ("by", c_char_p),
+        ("match", c_char_p),
+        ("sort", c_char_p),
+        ("min", c_char_p),
+        ("fail_over", c_char_p),
+        ("gate", c_char_p),
+        ("shard", c_char_p),
+        ("flags", c_uint64),
     ]
 
 
 class Style(ctypes.Structure):
-    _fields_ = [("size", c_size_t), ("format", c_char_p), ("table", c_char_p), ("top", c_int64), ("width", c_uint64),
-                ("flags", c_uint64)]
+    _fields_ = [
+        ("size", c_size_t),
+        ("format", c_char_p),
+        ("table", c_char_p),
+        ("top", c_int64),
+        ("width", c_uint64),
+        ("flags", c_uint64),
+    ]
 
 
 class Error(Exception):
@@ -89,5 +112,7 @@ def encode(value: object) -> bytes | None:
 def fill(structure: type[ctypes.Structure], **members: object) -> ctypes.Structure:
     """Sets the size, and turns whatever is given for a text into one."""
     texts = {field[0] for field in structure._fields_ if field[1] is c_char_p}
-    return structure(size=ctypes.sizeof(structure),
-                     **{name: encode(value) if name in texts else value for name, value in members.items()})
+    return structure(
+        size=ctypes.sizeof(structure),
+        **{name: encode(value) if name in texts else value for name, value in members.items()},
+    )

@@ -291,7 +291,7 @@ static int64_t element_bytes(struct gw_slice type)
 
     for (size_t power = 0; power < GW_COUNT_OF(types_by_size); power++) {
         for (struct gw_slice rest = gw_slice_of(types_by_size[power]), name; gw_split(&rest, '|', &name);) {
-            if (name.length == type.length && memcmp(name.bytes, type.bytes, name.length) == 0) {
+            if (type.bytes && name.length == type.length && memcmp(name.bytes, type.bytes, name.length) == 0) {
                 return INT64_C(1) << power;
             }
         }

@@ -48,13 +48,13 @@ struct nsight_import {
     struct gw_map names, call_names, threads;
 };
 
-// These take a struct nsight_import.
-void nsight_add_kernel(void *import, const int64_t *record);
-void nsight_add_copy(void *import, const int64_t *record);
-void nsight_add_fill(void *import, const int64_t *record);
-void nsight_add_graph(void *import, const int64_t *record);
-void nsight_add_call(void *import, const int64_t *record); // also the driver's overhead
-void nsight_add_memory_event(void *import, const int64_t *record);
+// Their context is a struct nsight_import.
+void nsight_add_kernel(void *context, const int64_t *record);
+void nsight_add_copy(void *context, const int64_t *record);
+void nsight_add_fill(void *context, const int64_t *record);
+void nsight_add_graph(void *context, const int64_t *record);
+void nsight_add_call(void *context, const int64_t *record); // also the driver's overhead
+void nsight_add_memory_event(void *context, const int64_t *record);
 void nsight_add_nvtx(struct nsight_import *import, const int64_t *record, struct gw_slice text);
 
 // Call this after the events: threads that have none are not the trace's business.
