@@ -133,6 +133,22 @@ def test_csv_that_went_through_a_spreadsheet(tmp_path, style):
     assert tables("kernels,idle", folder, "--strict") == expected
 
 
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "8,400,000,000,003,001",
+        "8\u202f400\u202f000\u202f000\u202f003\u202f001",
+        "8400000000003001.0",
+        "8.400000000003001E+15",
+    ],
+)
+def test_csv_with_a_time_that_is_spelt_otherwise(tmp_path, spelling):
+    sheet = write(tmp_path, THREE, "rocprof-csv") / "run_kernel_trace.csv"
+    expected = table("kernels", sheet)
+    sheet.write_text(sheet.read_text().replace("8400000000003001", f'"{spelling}"'))
+    assert table("kernels", sheet, "--strict") == expected
+
+
 def test_csv_with_rounded_times_or_a_cut_row(tmp_path):
     sheet = write(tmp_path, THREE, "rocprof-csv") / "run_kernel_trace.csv"
     text = sheet.read_text()
@@ -147,6 +163,7 @@ def test_csv_with_rounded_times_or_a_cut_row(tmp_path):
     [
         (b"", "is empty"),
         (b"hello", "not a trace"),
+        (b'# a note\n{"traceEvents": []}', "other text before"),
         (b'{"a": 1}', "traceEvents"),
         (b'[{"ph": "X", "name": "fusion", "ts": 1, "dur": 2}]', "another program"),
         (b"NVR\0\1\2", "Nsight Compute"),

@@ -3,7 +3,7 @@
    legend, showTip, hideTip */
 
 /** @typedef {string | number | boolean | null} Value */
-/** @typedef {{name: string, title: string, shown: number, id: number, bar: number, signed: number, below: number}} Column */
+/** @typedef {{name: string, title: string, shown: number, numeric: number, id: number, bar: number, signed: number, below: number}} Column */
 /**
  * @typedef {object} Table
  * @property {string} name

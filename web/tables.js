@@ -14,7 +14,7 @@ function compareValues(a, b, direction) {
 function cellView(table, row, index) {
   const column = table.columns[index];
   const value = row[index];
-  const cell = element("td", typeof value === "string" ? "text" : "", formatCell(column, value));
+  const cell = element("td", column.below ? "text wrap" : column.numeric ? "" : "text", formatCell(column, value));
   const fullName = column.name.startsWith("short_") ? row[table.columns.findIndex((each) => each.name === "name")] : null;
 
   cell.dataset.column = column.name;
@@ -47,7 +47,7 @@ function tableView(table, firstRows = FIRST_ROWS) {
   }
 
   const headers = shown.map((index) => {
-    const isText = table.rows.some((row) => typeof row[index] === "string");
+    const isText = !table.columns[index].numeric;
     const button = element("button", "", table.columns[index].title || table.columns[index].name);
     const header = element("th", isText ? "text" : "", button);
 

@@ -6,16 +6,8 @@
 #include "derive/names.h"
 
 #define MIN_NOTABLE_SHARE 0.01 // of the busy time
-#define MIN_CALLS_CHANGE 0.02
 
-struct total {
-    const char *sentence, *basis, *kind, *verdict;
-    int64_t before_ns, after_ns, delta_ns, before_steps, after_steps;
-    double delta_share;
-    int64_t size_ns; // of the delta
-};
-
-#define ROW struct total
+#define ROW struct gw_total
 static const struct gw_column total_columns[] = {
     GW_COLUMN(basis),       GW_COLUMN(kind),
     GW_COLUMN(before_ns),   GW_COLUMN(after_ns),
@@ -35,15 +27,10 @@ static const struct gw_column category_columns[] = {
     GW_COLUMN(after_ns, GW_SHOW | GW_SUM),
     GW_COLUMN(delta_ns, GW_SHOW | GW_SUM | GW_SIGNED),
 };
-static const struct gw_column gate_columns[] = {
-    GW_COLUMN_AT("gate", kind), GW_COLUMN_AT("outcome", verdict), GW_COLUMN(before_ns),
-    GW_COLUMN(delta_ns),        GW_COLUMN(delta_share),           GW_COLUMN(sentence, GW_SHOW),
-};
 static const struct gw_table_spec total_table = GW_TABLE("diff_total", NULL, GW_VERDICT, 0, total_columns);
 static const struct gw_table_spec kinds_table = GW_TABLE("diff_kinds", "Each kind of step", GW_GRID, 0, kind_columns);
 static const struct gw_table_spec categories_table =
     GW_TABLE("diff_categories", "By category", GW_GRID, 8, category_columns);
-static const struct gw_table_spec gate_table = GW_TABLE("diff_gate", NULL, GW_VERDICT, 0, gate_columns);
 #undef ROW
 
 struct side {
@@ -91,18 +78,9 @@ static const struct gw_table_spec table =
 
 typedef GW_VECTOR(struct row) row_list;
 
-struct comparison {
-    struct gw_result *result;
-    struct gw_pool *pool;
-    const gw_profiles *sides;
-    struct gw_diff_options options;
-    const char *scope, *sample_scope;
-    bool per_step;
-};
-
 // ---- What is compared ----
 
-static void check_sides(const struct comparison *comparison)
+static void check_sides(const struct gw_comparison *comparison)
 {
     for (int side = GW_BEFORE; side <= GW_AFTER; side++) {
         GW_EACH (run, comparison->sides[side]) {
@@ -119,7 +97,7 @@ static void check_sides(const struct comparison *comparison)
     }
 }
 
-static void warn_of_difference(const struct comparison *comparison, const char *code, const char *what,
+static void warn_of_difference(const struct gw_comparison *comparison, const char *code, const char *what,
                                const char *before, const char *after)
 {
     if (before && after && !gw_equal(before, after)) {
@@ -132,42 +110,40 @@ static void warn_of_difference(const struct comparison *comparison, const char *
     }
 }
 
-static struct total total_of(const struct comparison *comparison, const char *scope)
+static struct gw_total total_of(const struct gw_comparison *comparison, const char *scope)
 {
     struct gw_wall walls[] = {gw_wall_of(comparison->pool, &comparison->sides[GW_BEFORE], scope),
                               gw_wall_of(comparison->pool, &comparison->sides[GW_AFTER], scope)};
     bool whole = gw_equal(scope, GW_TOTAL_SCOPE);
 
     if (walls[GW_BEFORE].steps == 0 || walls[GW_AFTER].steps == 0) {
-        return (struct total){0};
+        return (struct gw_total){0};
     }
     int64_t delta_ns = walls[GW_AFTER].step_ns - walls[GW_BEFORE].step_ns;
 
-    return (struct total){NULL,
-                          whole ? "total" : "step",
-                          whole || gw_equal(scope, "step") ? NULL : scope,
-                          gw_judge_wall(comparison->pool, walls),
-                          walls[GW_BEFORE].step_ns,
-                          walls[GW_AFTER].step_ns,
-                          delta_ns,
-                          whole ? GW_NULL : walls[GW_BEFORE].steps,
-                          whole ? GW_NULL : walls[GW_AFTER].steps,
-                          gw_ratio(delta_ns, walls[GW_BEFORE].step_ns)};
+    return (struct gw_total){NULL,
+                             whole ? "total" : "step",
+                             whole || gw_equal(scope, "step") ? NULL : scope,
+                             gw_judge_wall(comparison->pool, walls),
+                             walls[GW_BEFORE].step_ns,
+                             walls[GW_AFTER].step_ns,
+                             delta_ns,
+                             whole ? GW_NULL : walls[GW_BEFORE].steps,
+                             whole ? GW_NULL : walls[GW_AFTER].steps,
+                             gw_ratio(delta_ns, walls[GW_BEFORE].step_ns)};
 }
 
-typedef GW_VECTOR(struct total) total_list;
-
 // Like is compared with like: of the kinds of step that both sides have, the one that took the most time.
-static total_list choose_scope(struct comparison *comparison)
+static gw_totals choose_scope(struct gw_comparison *comparison)
 {
     static const char *const scopes[] = {"step", "prefill", "decode", "mixed"};
-    total_list kinds = {0};
+    gw_totals kinds = {0};
     double most_ns = -1;
     bool inferred = false;
 
     comparison->scope = GW_TOTAL_SCOPE;
     for (size_t i = 0; i < GW_COUNT_OF(scopes); i++) {
-        struct total total = total_of(comparison, scopes[i]);
+        struct gw_total total = total_of(comparison, scopes[i]);
 
         if (total.basis) {
             *GW_APPEND(comparison->pool, kinds) = total;
@@ -187,14 +163,7 @@ static total_list choose_scope(struct comparison *comparison)
 
 // ---- Rows ----
 
-static bool calls_changed(const struct gw_pairing *pairing)
-{
-    double before = pairing->sides[GW_BEFORE].step_calls;
-
-    return fabs(pairing->sides[GW_AFTER].step_calls - before) > MIN_CALLS_CHANGE * before;
-}
-
-static struct side side_of(const struct comparison *comparison, const struct gw_pairing *pairing, int which)
+static struct side side_of(const struct gw_comparison *comparison, const struct gw_pairing *pairing, int which)
 {
     const struct gw_tally *tally = &pairing->sides[which];
     const struct gw_profile_item *item =
@@ -244,7 +213,7 @@ static void describe_shape_change(struct gw_buffer *text, const struct side *bef
     }
 }
 
-static const char *describe_change(const struct comparison *comparison, const struct gw_pairing *pairing,
+static const char *describe_change(const struct gw_comparison *comparison, const struct gw_pairing *pairing,
                                    const struct row *row)
 {
     struct gw_buffer text = {.pool = comparison->pool};
@@ -258,7 +227,7 @@ static const char *describe_change(const struct comparison *comparison, const st
 
         gw_putf(&text, "; renamed from %s", names[0]);
     }
-    if (calls_changed(pairing)) {
+    if (gw_calls_changed(pairing)) {
         gw_putf(&text, "; called %s often (%s to %s%s)", calls[GW_AFTER] > calls[GW_BEFORE] ? "more" : "less",
                 gw_amount(calls[GW_BEFORE]).text, gw_amount(calls[GW_AFTER]).text,
                 comparison->per_step ? " a step" : "");
@@ -267,7 +236,7 @@ static const char *describe_change(const struct comparison *comparison, const st
     return text.length ? gw_buffer_text(&text) + 2 : NULL;
 }
 
-static row_list rows_of(const struct comparison *comparison, const gw_pairings *pairings)
+static row_list rows_of(const struct gw_comparison *comparison, const gw_pairings *pairings)
 {
     row_list rows = {0};
 
@@ -296,16 +265,16 @@ static row_list rows_of(const struct comparison *comparison, const gw_pairings *
     return rows;
 }
 
-static total_list categories_of(const struct comparison *comparison, const gw_pairings *kernels)
+static gw_totals categories_of(const struct gw_comparison *comparison, const gw_pairings *kernels)
 {
     struct gw_intern names = {0};
     struct gw_map row_of_name = {0};
-    total_list rows = {0};
+    gw_totals rows = {0};
 
     GW_EACH (pairing, *kernels) {
         const char *name =
             pairing->match && gw_item_of(pairing)->category ? gw_item_of(pairing)->category : gw_item_of(pairing)->name;
-        struct total *row =
+        struct gw_total *row =
             GW_GROUP(comparison->pool, row_of_name, rows, gw_intern_text(comparison->pool, &names, name), .kind = name);
 
         row->before_ns += pairing->sides[GW_BEFORE].step_budget_ns;
@@ -346,14 +315,14 @@ static const char *cause_of(struct gw_pool *pool, const struct row *row)
                      gw_time(row->after.median_ns).text, delta);
 }
 
-static const char *sentence_of(const struct comparison *comparison, const struct total *total, const row_list *rows,
-                               const total_list *categories)
+static const char *sentence_of(const struct gw_comparison *comparison, const struct gw_total *total,
+                               const row_list *rows, const gw_totals *categories)
 {
     struct gw_buffer text = {.pool = comparison->pool};
     bool same = gw_equal(total->verdict, "same");
     const struct row *main = NULL;
     const struct row *kernel = NULL; // the largest change of a kernel that is beyond noise
-    const struct total *category = NULL;
+    const struct gw_total *category = NULL;
     int64_t busy_ns = 0;
 
     GW_EACH (each, *categories) {
@@ -387,78 +356,7 @@ static const char *sentence_of(const struct comparison *comparison, const struct
     return gw_buffer_text(&text);
 }
 
-// ---- The gate ----
-
-// Only changes that are not known to be noise count, so thousands of small ones cannot add up to an alarm.
-static struct total kernel_time_of(const struct comparison *comparison, const gw_pairings *kernels)
-{
-    double before_ns = 0;
-    double delta_ns = 0;
-    double unsure_ns = 0;
-    bool found[2] = {false, false};
-
-    GW_EACH (pairing, *kernels) {
-        const struct gw_tally *sides = pairing->sides;
-        bool chosen = false;
-
-        for (int side = GW_BEFORE; side <= GW_AFTER; side++) {
-            chosen |= pairing->match && sides[side].first &&
-                      !gw_starts_with_any(sides[side].first->name, "Memcpy |Memset ") &&
-                      gw_regex_matches(comparison->options.match, sides[side].first->name);
-        }
-        if (chosen) {
-            double change_ns = sides[GW_AFTER].step_total_ns - sides[GW_BEFORE].step_total_ns;
-
-            found[GW_BEFORE] |= sides[GW_BEFORE].step_calls > 0;
-            found[GW_AFTER] |= sides[GW_AFTER].step_calls > 0;
-            before_ns += sides[GW_BEFORE].step_total_ns;
-            delta_ns += gw_equal(pairing->verdict, "same") && !calls_changed(pairing) ? 0 : change_ns;
-            unsure_ns += gw_equal(pairing->verdict, "unsure") ? change_ns : 0;
-        }
-    }
-    if (!found[GW_BEFORE] || !found[GW_AFTER]) {
-        gw_fail(GW_ERROR_INCOMPARABLE, "the gate has no kernel to judge %s the change%s",
-                found[GW_BEFORE] ? "after" : "before",
-                comparison->options.match ? "; check --match against `gpuwhy kernels`" : "");
-    }
-    return (struct total){.verdict = 2 * unsure_ns > delta_ns && unsure_ns > 0 ? "unsure" : "slower",
-                          .before_ns = (int64_t)before_ns,
-                          .delta_ns = (int64_t)delta_ns,
-                          .delta_share = before_ns > 0 ? delta_ns / before_ns : delta_ns};
-}
-
-static bool fails(const struct comparison *comparison, const struct total *total)
-{
-    return total->delta_share > comparison->options.fail_over && !gw_equal(total->verdict, "same");
-}
-
-static void add_gate(const struct comparison *comparison, struct total gate, const total_list *kinds,
-                     const gw_pairings *kernels)
-{
-    if (comparison->options.gate_kernels) {
-        gate = kernel_time_of(comparison, kernels);
-    }
-    for (size_t i = 0; !comparison->options.gate_kernels && i < kinds->count; i++) {
-        gate = !fails(comparison, &gate) && fails(comparison, &kinds->items[i]) ? kinds->items[i] : gate;
-    }
-    bool failed = fails(comparison, &gate);
-    const char *caveat = failed && gw_equal(gate.verdict, "unsure")
-                             ? ", and there are too few samples to call that noise"
-                         : !failed && gate.delta_share > comparison->options.fail_over ? ", but within noise"
-                                                                                       : "";
-
-    gate.sentence =
-        gw_format(comparison->pool, "Gate %s: %s%s%s changed by %s%s against a limit of %s%s.",
-                  failed ? "FAILED" : "passed", gate.kind ? gate.kind : "", gate.kind ? " " : "",
-                  comparison->options.gate_kernels ? "kernel time" : "wall time", gate.delta_ns < 0 ? "-" : "+",
-                  gw_percent(fabs(gate.delta_share)).text, gw_percent(comparison->options.fail_over).text, caveat);
-    gate.kind = comparison->options.gate_kernels ? "kernels" : "wall";
-    gate.verdict = failed ? "failed" : "passed";
-    gw_add_rows(comparison->result, &gate_table, &gate, 1);
-    comparison->result->flags |= failed ? GW_RESULT_GATE_FAILED : 0;
-}
-
-static void note_basis(const struct comparison *comparison, const struct total *total)
+static void note_basis(const struct gw_comparison *comparison, const struct gw_total *total)
 {
     if (comparison->per_step) {
         gw_note(comparison->result,
@@ -473,28 +371,28 @@ static void note_basis(const struct comparison *comparison, const struct total *
 void gw_compare_runs(struct gw_result *result, struct gw_pool *pool, const gw_profiles sides[2],
                      struct gw_diff_options options)
 {
-    struct comparison comparison = {result, pool, sides, .options = options};
+    struct gw_comparison comparison = {result, pool, sides, .options = options};
     const struct gw_profile_head *heads[] = {&sides[GW_BEFORE].items[0].head, &sides[GW_AFTER].items[0].head};
 
     check_sides(&comparison);
     warn_of_difference(&comparison, "different-gpu", "GPU", heads[GW_BEFORE]->gpu, heads[GW_AFTER]->gpu);
     warn_of_difference(&comparison, "different-settings", "profiler's setting", heads[GW_BEFORE]->settings,
                        heads[GW_AFTER]->settings);
-    total_list kinds = choose_scope(&comparison);
-    struct total total = total_of(&comparison, comparison.scope);
+    gw_totals kinds = choose_scope(&comparison);
+    struct gw_total total = total_of(&comparison, comparison.scope);
     gw_pairings kernels = gw_pair_items(pool, sides, comparison.scope, comparison.sample_scope, "kernel");
     gw_pairings asked = gw_equal(options.by, "kernel")
                             ? kernels
                             : gw_pair_items(pool, sides, comparison.scope, comparison.sample_scope, options.by);
     row_list rows = rows_of(&comparison, &asked);
 
-    total_list categories = categories_of(&comparison, &kernels);
+    gw_totals categories = categories_of(&comparison, &kernels);
 
     total.sentence = sentence_of(&comparison, &total, &rows, &categories);
     result->report = "diff";
     gw_add_rows(result, &total_table, &total, 1);
     if (!isnan(options.fail_over)) {
-        add_gate(&comparison, total, &kinds, &kernels);
+        gw_add_gate(&comparison, total, &kinds, &kernels);
     }
     gw_add_rows(result, &kinds_table, kinds.items, kinds.count > 1 ? kinds.count : 0);
     GW_ADD_TABLE(result, &categories_table, categories);

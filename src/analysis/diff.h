@@ -1,4 +1,5 @@
-// Compares two sides, each of one or more runs. diff_match.c pairs and judges; diff.c writes the tables.
+// Compares two sides, each of one or more runs. diff_match.c pairs and judges, diff.c writes the tables, and
+// diff_gate.c gives the outcome for CI.
 #pragma once
 
 #include "analysis/profile.h"
@@ -15,7 +16,7 @@ struct gw_diff_options {
 void gw_compare_runs(struct gw_result *result, struct gw_pool *pool, const gw_profiles sides[2],
                      struct gw_diff_options options);
 
-// ---- Between the two files ----
+// ---- Between those files ----
 
 enum {
     GW_BEFORE,
@@ -59,3 +60,27 @@ static inline const struct gw_profile_item *gw_item_of(const struct gw_pairing *
 {
     return pairing->sides[pairing->sides[GW_AFTER].first ? GW_AFTER : GW_BEFORE].first;
 }
+
+bool gw_calls_changed(const struct gw_pairing *pairing);
+
+// The change of a whole: a step, a category, or what a gate looks at.
+struct gw_total {
+    const char *sentence, *basis, *kind, *verdict;
+    int64_t before_ns, after_ns, delta_ns, before_steps, after_steps;
+    double delta_share;
+    int64_t size_ns; // of the delta
+};
+
+typedef GW_VECTOR(struct gw_total) gw_totals;
+
+struct gw_comparison {
+    struct gw_result *result;
+    struct gw_pool *pool;
+    const gw_profiles *sides;
+    struct gw_diff_options options;
+    const char *scope, *sample_scope;
+    bool per_step;
+};
+
+void gw_add_gate(const struct gw_comparison *comparison, struct gw_total gate, const gw_totals *kinds,
+                 const gw_pairings *kernels);

@@ -5,6 +5,7 @@
 
 #define MIN_EFFECT 0.03 // of a kernel's median
 #define MIN_EFFECT_NS 100
+#define MIN_CALLS_CHANGE 0.02
 #define MIN_WALL_EFFECT 0.01
 #define MAX_POSITION_SHIFT 0.25
 #define MIN_LIKENESS 0.5
@@ -203,4 +204,11 @@ gw_pairings gw_pair_items(struct gw_pool *pool, const gw_profiles sides[2], cons
     }
     matching.pairings.count = kept;
     return matching.pairings;
+}
+
+bool gw_calls_changed(const struct gw_pairing *pairing)
+{
+    double before = pairing->sides[GW_BEFORE].step_calls;
+
+    return fabs(pairing->sides[GW_AFTER].step_calls - before) > MIN_CALLS_CHANGE * before;
 }

@@ -242,6 +242,7 @@ const char **gw_short_names(struct gw_pool *pool, const char *const *names, size
 
         if (id != GW_NONE && !candidates[id].text) {
             candidates[id] = (struct candidate){gw_short_name(pool, names[i]), .rest = demangle(pool, names[i])};
+            candidates[id].rest += gw_starts_with(candidates[id].rest, "void ") ? strlen("void ") : 0;
         }
     }
     for (int round = 1; settle_rivals(pool, candidates, distinct.entries.count, round >= MAX_TELLING_ROUNDS); round++) {

@@ -40,8 +40,14 @@ static const char *explain_table(struct gw_slice head)
     if (gw_csv_header_has(head, "Metric Name") || gw_starts_with(head.bytes, "==PROF==")) {
         return "holds Nsight Compute metrics of single kernels, not a timeline; " RECORD_WITH_NSYS;
     }
-    if (gw_csv_header_has(head, "Kernel_Name")) {
-        return "looks like a rocprofv3 kernel trace, but lacks the Start_Timestamp or End_Timestamp column";
+    if (gw_csv_header_has(head, "Kernel_Name") || gw_csv_header_has(head, "Start_Timestamp") ||
+        gw_csv_header_has(head, "Start Timestamp")) {
+        return "looks like a rocprofv3 kernel trace, but its first row lacks one of the headers Kernel_Name, "
+               "Start_Timestamp and End_Timestamp";
+    }
+    if (gw_contains_any(head.bytes, "\"traceEvents\"|\"rocprofiler-sdk-tool\"|Start_Timestamp")) {
+        return "has other text before the trace in it; delete the lines above the opening brace, or above the CSV "
+               "header";
     }
     return NULL;
 }

@@ -1,5 +1,5 @@
-// The Kineto importer has three parts. kineto_parse.c turns the text of events into a batch, on any thread;
-// kineto_commit.c moves batches into the trace, in file order; kineto.c cuts the file up and drives both.
+// The parts of the Kineto importer. kineto_scan.c and kineto_parse.c turn the text of events into a batch, on any
+// thread; kineto_commit.c moves batches into the trace, in file order; kineto.c cuts the file up and drives them.
 #pragma once
 
 #include "import/import.h"

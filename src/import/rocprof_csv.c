@@ -78,38 +78,60 @@ static struct gw_slice field(const struct run *run, int column)
     return gw_csv_field(run->csv, run->columns[column]);
 }
 
+// The length of a mark that groups digits at the start of `rest`, or 0. Some locales use no-break spaces.
+static size_t grouping_mark(struct gw_slice rest)
+{
+    size_t length = 0;
+    size_t digits = 0;
+
+    while (length < rest.length && length < 3 &&
+           (strchr(",.' ", rest.bytes[length]) || (uint8_t)rest.bytes[length] >= 0x80)) {
+        length++;
+    }
+    while (length + digits < rest.length && gw_is_digit(rest.bytes[length + digits])) {
+        digits++;
+    }
+    return digits == 3 && !memchr(rest.bytes, 'E', rest.length) && !memchr(rest.bytes, 'e', rest.length) ? length : 0;
+}
+
 // A spreadsheet may have grouped the digits, or added ".0".
 static int64_t number(const struct run *run, int column)
 {
     struct gw_slice text = gw_trim(field(run, column));
     int64_t value = gw_parse_integer(text);
-    char digits[32];
-    size_t count = 0;
+    char plain[48];
+    size_t length = 0;
 
-    if (value != GW_NULL || text.length >= sizeof digits) {
+    if (value != GW_NULL || text.length >= sizeof plain) {
         return value;
     }
     for (size_t i = 0; i < text.length; i++) {
-        size_t run_length = 0;
-
-        while (i + 1 + run_length < text.length && gw_is_digit(text.bytes[i + 1 + run_length])) {
-            run_length++;
-        }
-        if (i == 0 || run_length != 3 || !strchr(",.' ", text.bytes[i])) {
-            digits[count++] = (char)(text.bytes[i] == ',' ? '.' : text.bytes[i]);
-        }
+        i += i > 0 ? grouping_mark((struct gw_slice){text.bytes + i, text.length - i}) : 0;
+        plain[length++] = (char)(text.bytes[i] == ',' ? '.' : text.bytes[i]);
     }
-    return gw_parse_decimal((struct gw_slice){digits, count}, 0);
+    return gw_parse_decimal((struct gw_slice){plain, length}, 0);
+}
+
+// Scientific notation that has fewer digits than the number it stands for.
+static bool is_rounded(struct gw_slice text)
+{
+    int64_t digits = 0;
+
+    for (size_t i = 0; i < text.length; i++) {
+        if (i > 0 && gw_to_lower(text.bytes[i]) == 'e' && gw_is_digit(text.bytes[i - 1])) {
+            return digits <= gw_parse_decimal((struct gw_slice){text.bytes + i + 1, text.length - i - 1}, 0);
+        }
+        digits += gw_is_digit(text.bytes[i]);
+    }
+    return false;
 }
 
 static int64_t time_ns(const struct run *run, int column)
 {
-    struct gw_slice text = field(run, column);
-
-    if (gw_slice_contains(text, "E+") || gw_slice_contains(text, "e+")) {
+    if (is_rounded(field(run, column))) {
         gw_fail(GW_ERROR_INPUT,
-                "%s%srow %llu has a time in scientific notation, as a spreadsheet rounds it; the "
-                "nanoseconds are lost, so use the file that rocprofv3 wrote",
+                "%s%srow %llu has a time in scientific notation, as a spreadsheet rounds it; the nanoseconds are lost, "
+                "so use the file that rocprofv3 wrote",
                 run->file ? run->file : "", run->file ? ": " : "", (unsigned long long)run->csv->row);
     }
     return number(run, column);
