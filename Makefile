@@ -5,7 +5,7 @@ JOBS ?= $(shell nproc)
 BUILD ?= build
 CMAKE_FLAGS ?=
 EXAMPLE = $(BUILD)/simulated.json
-PARALLEL_TESTS = $(shell $(PYTHON) -c "import xdist" 2>/dev/null && echo --numprocesses $(JOBS))
+PARALLEL_TESTS = $$($(PYTHON) -c "import xdist" 2>/dev/null && echo --numprocesses $(JOBS))
 
 .PHONY: all run test golden lint bench fuzz install dist clean
 
@@ -28,7 +28,7 @@ test:
 	@scripts/setup test
 	@$(MAKE) -s all CMAKE_FLAGS="$(CMAKE_FLAGS) -DGW_TESTS=ON"
 	@for test in $(BUILD)/tests/test_*; do $$test || exit 1; done
-	GPUWHY_BUILD=$(BUILD) $(PYTHON) -m pytest -q $(PARALLEL_TESTS) $(PYTEST_FLAGS)
+	@GPUWHY_BUILD=$(BUILD) $(PYTHON) -m pytest -q $(PARALLEL_TESTS) $(PYTEST_FLAGS)
 
 golden:
 	RENEW_GOLDEN=1 $(MAKE) test PYTEST_FLAGS="tests/test_golden.py tests/test_docs.py"

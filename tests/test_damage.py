@@ -268,16 +268,24 @@ def test_standard_output_that_is_full_or_closed(example):
     assert (done.returncode, done.stderr) == (-signal.SIGPIPE, b"")
 
 
+def heed_ctrl_c():
+    """A job in the background inherits an ignored SIGINT."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def test_ctrl_c_leaves_nothing_behind(tmp_path):
     data = simulated(tmp_path / "in", format="nsight", steps=60).read_bytes()
     (tmp_path / "tmp").mkdir()
     with subprocess.Popen(
-        [PROGRAM, "-", "-o", tmp_path / "tmp/out.txt"], stdin=subprocess.PIPE, env=environment(TMPDIR=tmp_path / "tmp")
+        [PROGRAM, "-", "-o", tmp_path / "tmp/out.txt"],
+        stdin=subprocess.PIPE,
+        env=environment(TMPDIR=tmp_path / "tmp"),
+        preexec_fn=heed_ctrl_c,
     ) as process:
         process.stdin.write(data[:-1])  # more than a pipe holds, so the temporary copy has begun
         process.stdin.flush()
         process.send_signal(signal.SIGINT)
-        assert process.wait() == -signal.SIGINT
+        assert process.wait(30) == -signal.SIGINT
     assert list((tmp_path / "tmp").iterdir()) == []
 
 
@@ -308,7 +316,7 @@ def test_a_report_that_cannot_be_read_goes_through_the_users_nsys(tmp_path, stan
 def test_ctrl_c_during_an_export_removes_its_folder(tmp_path, stand_in):
     env = stand_in('touch "$5"; exec sleep 60')
     with subprocess.Popen(
-        [PROGRAM, write(tmp_path, THREE, "nsys-rep"), "--use-nsys"], env=environment(**env)
+        [PROGRAM, write(tmp_path, THREE, "nsys-rep"), "--use-nsys"], env=environment(**env), preexec_fn=heed_ctrl_c
     ) as process:
         while not list(env["TMPDIR"].rglob("export.sqlite")) and process.poll() is None:
             time.sleep(0.01)

@@ -132,7 +132,15 @@ bool gw_ends_with(const char *text, const char *suffix)
 
 bool gw_slice_contains(struct gw_slice slice, const char *part)
 {
-    return slice.length > 0 && memmem(slice.bytes, slice.length, part, strlen(part)) != NULL;
+    size_t length = strlen(part);
+
+    // For texts as short as these, memmem spends longer preparing.
+    for (size_t i = 0; i + length <= slice.length; i++) {
+        if (slice.bytes[i] == part[0] && memcmp(slice.bytes + i, part, length) == 0) {
+            return true;
+        }
+    }
+    return false;
 }
 
 struct gw_slice gw_trim(struct gw_slice slice)

@@ -298,14 +298,19 @@ static void parse_chunk(void *context, unsigned index)
     }
     kineto_clear_batch(worker->parser);
     json.at = guess ? guess : json.end;
-    worker->run_start = worker->run_end = (size_t)(json.at - worker->chunk.bytes);
+    worker->run_start = (size_t)(json.at - worker->chunk.bytes);
+    // Locals, since the workers' own structs share cache lines.
+    struct kineto_parser *parser = worker->parser;
+    const char *run_end = json.at;
+
     while (gw_json_peek(&json) == ',') {
         json.at++;
-        if (!kineto_parse_event(worker->parser, &json)) {
+        if (!kineto_parse_event(parser, &json)) {
             break;
         }
-        worker->run_end = (size_t)(json.at - worker->chunk.bytes);
+        run_end = json.at;
     }
+    worker->run_end = (size_t)(run_end - worker->chunk.bytes);
 }
 
 static void commit_chunk(void *context, unsigned index)

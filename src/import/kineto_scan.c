@@ -10,18 +10,17 @@ enum event_field {
     TID,
     START,
     DURATION,
-    ARGS,
-    FLOW_ID
+    ARGS
 };
 
-static const char *const event_keys[] = {"ph", "cat", "name", "pid", "tid", "ts", "dur", "args", "id"};
+static const char *const event_keys[] = {"ph", "cat", "name", "pid", "tid", "ts", "dur", "args"};
 
 // clang-format off
 static const char *const arg_keys[ARG_COUNT] = {
     "correlation", "device", "stream", "registers per thread", "shared memory", "bytes", "size", "kind",
     "graph node id", "process id", "Sequence number", "Fwd thread id", "In msg nelems", "Out msg nelems", "Group size",
     "Src Rank", "Dst Rank", "Seq", "Bytes", "Addr", "Total Allocated", "Total Reserved", "Device Id", "Device Type",
-    "from library", "freed", "External id", "Ev Idx", // the last two go unused, but pass faster as numbers
+    "from library", "freed",
     "Collective name", "dtype", "Process Group Name", "name", "Call stack",
     "grid", "block", "Input Dims", "Input dims", "Input type", "Concrete Inputs", "Process Group ID", "finished",
 };
@@ -62,16 +61,17 @@ static void read_args(struct kineto_parser *parser, struct gw_json *json, struct
 
     for (int arg; (arg = gw_json_next_field(json, &parser->arg_fields, &last)) != GW_FIELD_END;) {
         if (arg == GW_FIELD_OTHER) {
-            gw_json_skip(json);
+            gw_json_pass(json);
             continue;
         }
         raw->present |= UINT64_C(1) << arg;
         if (arg < FIRST_STRING) {
             raw->args[arg].number = gw_json_integer(json);
         } else if (arg < FIRST_TEXT) {
-            raw->args[arg].text = gw_json_string(json);
+            gw_json_string_into(json, &raw->args[arg].text);
         } else {
-            raw->args[arg].text = (struct gw_json_string){gw_json_skip(json), false};
+            raw->args[arg].text.raw = gw_json_skip(json);
+            raw->args[arg].text.escaped = false;
         }
     }
 }
@@ -99,10 +99,10 @@ static void read_event(struct kineto_parser *parser, struct gw_json *json, struc
             raw->phase = read_phase(json);
             break;
         case CATEGORY:
-            raw->category = gw_json_string(json);
+            gw_json_string_into(json, &raw->category);
             break;
         case NAME:
-            raw->name = gw_json_string(json);
+            gw_json_string_into(json, &raw->name);
             break;
         case PID:
             raw->pid = read_row_id(json);
@@ -121,11 +121,8 @@ static void read_event(struct kineto_parser *parser, struct gw_json *json, struc
                 read_args(parser, json, raw);
             }
             break;
-        case FLOW_ID: // unused, but it passes faster as a number
-            gw_json_integer(json);
-            break;
         default:
-            gw_json_skip(json);
+            gw_json_pass(json);
         }
     }
 }

@@ -48,7 +48,11 @@ static struct workplace *make_workplace(struct gw_pool *pool)
 
     sigemptyset(&stops);
     for (size_t i = 0; i < GW_COUNT_OF(stop_signals); i++) {
-        sigaddset(&stops, stop_signals[i]);
+        struct sigaction action;
+
+        if (sigaction(stop_signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN) { // as under nohup
+            sigaddset(&stops, stop_signals[i]);
+        }
     }
     pthread_sigmask(SIG_BLOCK, &stops, &workplace->signals_before);
     gw_pool_own(pool, clear_workplace, workplace);

@@ -73,8 +73,9 @@ int64_t gw_json_any_number(struct gw_json *json, int scale); // times 10^scale
 // The string with its escapes undone, in `scratch` if it has any. A bad escape stays as it is.
 struct gw_slice gw_json_unescape(struct gw_json_string string, struct gw_buffer *scratch);
 
-// The same as gw_json_any_string, and quicker for a string with no escape.
-static inline struct gw_json_string gw_json_string(struct gw_json *json)
+// The same as gw_json_any_string, and quicker for a string with no escape. Writing each member in place matters: a
+// struct that is stored in parts and copied whole stalls the processor.
+GW_HOT_INLINE void gw_json_string_into(struct gw_json *json, struct gw_json_string *string)
 {
     if (GW_LIKELY(*json->at == '"')) {
         const char *start = json->at + 1;
@@ -82,8 +83,19 @@ static inline struct gw_json_string gw_json_string(struct gw_json *json)
 
         if (GW_LIKELY(*stop == '"')) {
             json->at = stop + 1;
-            return (struct gw_json_string){{start, (size_t)(stop - start)}, false};
+            string->raw.bytes = start;
+            string->raw.length = (size_t)(stop - start);
+            string->escaped = false;
+            return;
         }
     }
-    return gw_json_any_string(json);
+    *string = gw_json_any_string(json);
+}
+
+static inline struct gw_json_string gw_json_string(struct gw_json *json)
+{
+    struct gw_json_string string;
+
+    gw_json_string_into(json, &string);
+    return string;
 }

@@ -62,7 +62,9 @@ GW_HOT_INLINE int gw_json_next_field(struct gw_json *json, struct gw_fields *fie
 
         if (guess && gw_lead_is_at(guess, json->at)) {
             json->at += guess->length;
-            json->at += *json->at == ' '; // a writer may put one here only now and then
+            while (!GW_LIKELY(*json->at != ' ')) { // a writer may put one here only now and then
+                json->at++;
+            }
             if (i > 0 && ++(*last)->misses % GW_MISSES_PER_PROMOTION == 0) {
                 (*last)->guesses[i] = (*last)->guesses[i - 1];
                 (*last)->guesses[i - 1] = guess;

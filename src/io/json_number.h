@@ -81,3 +81,18 @@ GW_HOT_INLINE int64_t gw_json_microseconds(struct gw_json *json)
     }
     return gw_json_any_number(json, 3);
 }
+
+// The same as gw_json_skip, and quicker for a short whole number or a string of one letter.
+GW_HOT_INLINE void gw_json_pass(struct gw_json *json)
+{
+    const char *at = json->at;
+    unsigned length =
+        at[0] == '"' && gw_is_alphanumeric(at[1]) && at[2] == '"' ? 3 : gw_leading_digits(gw_load_word(at));
+
+    length += length == 8 ? gw_leading_digits(gw_load_word(at + 8)) : 0;
+    if (GW_LIKELY(length && gw_ends_value(at[length]))) {
+        json->at += length;
+    } else {
+        gw_json_skip(json);
+    }
+}

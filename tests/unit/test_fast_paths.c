@@ -44,10 +44,13 @@ static void quick_numbers_are_the_general_ones(void **state)
         text[length] = '}';
         struct gw_json general = json_of(*state, text);
         struct gw_json quick = general;
+        struct gw_json passing = general;
 
         assert_int_equal(trial % 2 ? gw_json_microseconds(&quick) : gw_json_integer(&quick),
                          gw_json_any_number(&general, trial % 2 ? 3 : 0));
         assert_ptr_equal(quick.at, general.at);
+        gw_json_pass(&passing);
+        assert_ptr_equal(passing.at, general.at);
     }
 }
 
