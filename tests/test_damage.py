@@ -79,6 +79,18 @@ def test_a_name_that_is_not_utf8_and_a_broken_tail(tmp_path):
     assert names_and_warnings(trace) == (["first", "s\ufffd", "third"], {"damaged-metadata": 1})
 
 
+def test_flows_are_counted_however_they_are_laid_out(tmp_path):
+    flows = [
+        '{"ph": "s", "id": 1, "ts": 2.5,\n "cat": "ac2g", "name": "ac2g"\n }',
+        '{"ph": "f", "cat": "ac2g", "name": "a }", "bp": "e"\n }',
+        '{"ph": "f", "cat": "ac2g", "args": {"a": "b"\n }\n }',
+        '{"ph":"f","source":"c","cat":"ac2g"}',
+    ]
+    trace = write(tmp_path, THREE)
+    trace.write_text(trace.read_text().replace('"traceEvents": [', '"traceEvents": [' + ",".join(flows) + ","))
+    assert pick(tables("info", trace, "--strict")["events"], "category", "count") == [("ac2g", 4), ("kernel", 3)]
+
+
 def test_layout_means_nothing(tmp_path):
     trace = simulated(tmp_path, steps=3, layers=2)
     text, expected = trace.read_text(), tables("devices,kernels,ranges,ops", trace)

@@ -2,6 +2,8 @@
 
 #include "io/json_number.h"
 
+#define MAX_FLOW_BYTES 256
+
 enum event_field {
     PHASE,
     CATEGORY,
@@ -89,6 +91,31 @@ static char read_phase(struct gw_json *json)
     return (char)(text.length == 1 ? text.bytes[0] : '?');
 }
 
+// A third of all events are the ends of flows, of which only the category is counted. Where one is flat and short, as
+// Kineto writes them, this goes straight to that key and then past its end. Otherwise it moves nothing.
+static bool pass_flow(struct gw_json *json, struct raw_event *raw)
+{
+    const char *close = memchr(json->at, '}', gw_min_size((size_t)(json->end - json->at), MAX_FLOW_BYTES));
+    size_t length = close ? (size_t)(close - json->at) : 0;
+    const char *key = memchr(json->at, 'c', length); // no key before it has this letter
+
+    if (!key || memcmp(key - 1, "\"cat\": \"", 8) != 0 || memchr(json->at, '{', length) || !gw_is_space(close[-1])) {
+        return false;
+    }
+    const char *name = key + strlen("cat\": \"");
+    const char *quote = json->scanner->find_string_stop(name);
+    const char *line =
+        memrchr(quote, '\n', quote < close ? (size_t)(close - quote) : 0); // so the brace is in no string
+
+    if (*quote != '"' || !line || line[-1] != '"') {
+        return false;
+    }
+    raw->category.raw.bytes = name;
+    raw->category.raw.length = (size_t)(quote - name);
+    json->at = close + 1;
+    return true;
+}
+
 static void read_event(struct kineto_parser *parser, struct gw_json *json, struct raw_event *raw)
 {
     struct gw_lead *last = &parser->event_fields.opening;
@@ -97,6 +124,9 @@ static void read_event(struct kineto_parser *parser, struct gw_json *json, struc
         switch (field) {
         case PHASE:
             raw->phase = read_phase(json);
+            if ((raw->phase == 's' || raw->phase == 'f') && pass_flow(json, raw)) {
+                return;
+            }
             break;
         case CATEGORY:
             gw_json_string_into(json, &raw->category);
