@@ -157,6 +157,11 @@ def test_short_names_stay_apart(tmp_path):
     assert short[names[2]] != short[names[3]] and len(short[names[2]]) < 60
 
 
+def test_a_name_that_cannot_be_demangled_still_shows_its_parts(tmp_path):
+    trace = write(tmp_path, Run(ops=[Op("_ZN7ck_tile6kentryILi128ENS_12Rmsnorm2dFwdI?new?EEvv", 1, 5)]))
+    assert pick(table("kernels", trace), "short_name", "category") == [("ck_tile::kentry<Rmsnorm2dFwd>", "norm")]
+
+
 def random_run(seed):
     chance = random.Random(seed)
     names = ["gemm", "relu", "ncclKernel", "__amd_rocclr_fillBuffer"]

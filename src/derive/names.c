@@ -27,6 +27,24 @@ static const char *demangle(struct gw_pool *pool, const char *name)
     return plain;
 }
 
+// The names among mangled arguments, each of which is led by its length.
+static const char *names_in_mangled(struct gw_pool *pool, const char *at)
+{
+    struct gw_buffer names = {.pool = pool};
+
+    while (*(at += strcspn(at, "0123456789"))) {
+        size_t length = (size_t)gw_max(0, gw_leading_number(at));
+        bool is_value = at[-1] == 'i' || at[-1] == 'b' || at[-1] == 'S'; // as in Li64E
+
+        at += strspn(at, "0123456789");
+        if (length >= 3 && strnlen(at, length) == length && !(is_value && (*at == 'E' || *at == '_'))) {
+            gw_putf(&names, "%s%.*s", names.length ? ", " : "", (int)length, at);
+            at += length;
+        }
+    }
+    return gw_buffer_text(&names);
+}
+
 // A name that is too new for the demangler still begins with its parts, each led by its length: _ZN2ck6kernelI...
 static bool read_mangled(struct gw_pool *pool, struct gw_name_parts *parts)
 {
@@ -44,7 +62,7 @@ static bool read_mangled(struct gw_pool *pool, struct gw_name_parts *parts)
         at = part + length + (part[length] == 'L');
     }
     parts->qualified = gw_buffer_text(&qualified);
-    parts->arguments = at;
+    parts->arguments = names_in_mangled(pool, at);
     return qualified.length > 0;
 }
 

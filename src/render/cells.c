@@ -79,7 +79,9 @@ const char *gw_fit(struct gw_pool *pool, const char *text, size_t width, bool as
         const char *start = at;
         size_t own = width_of_character(gw_next_code_point(&at));
 
-        if (passed + own <= room - tail || whole - passed <= tail) {
+        bool repeats_mark = !*mark && gw_starts_with(start, "…") && gw_ends_with(gw_buffer_text(&out), "…");
+
+        if (!repeats_mark && (passed + own <= room - tail || whole - passed <= tail)) {
             gw_put_bytes(&out, start, (size_t)(at - start));
         } else {
             gw_put(&out, mark);
