@@ -16,7 +16,15 @@ class Cost:
     peak_bytes: int
 
 
+def warm(command: Command) -> None:
+    """Reads the command's files, or a large one would come from the disk while a small one stays cached."""
+    for path in command:
+        if isinstance(path, Path) and path.is_file():
+            subprocess.run(["cat", path], stdout=subprocess.DEVNULL, check=True)
+
+
 def run_once(command: Command) -> Cost:
+    warm(command)
     start = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
