@@ -271,13 +271,6 @@ struct gw_slice gw_row_text(struct gw_rows *rows, int column)
     return text ? gw_slice_of(text) : (struct gw_slice){0};
 }
 
-struct gw_slice gw_row_blob(struct gw_rows *rows, int column)
-{
-    const char *bytes = sqlite3_column_blob(rows->statement, column);
-
-    return (struct gw_slice){bytes, (size_t)sqlite3_column_bytes(rows->statement, column)};
-}
-
 const char *gw_database_setting(struct gw_database *database, const char *table, const char *columns, const char *key)
 {
     for (struct gw_rows *rows = gw_select(database, table, columns); gw_next_row(rows);) {

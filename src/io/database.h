@@ -29,7 +29,6 @@ bool gw_find_row(struct gw_rows *rows, int64_t key);
 int64_t gw_row_integer(struct gw_rows *rows, int column);      // GW_NULL unless it holds an integer
 double gw_row_real(struct gw_rows *rows, int column);          // NaN unless it holds a number
 struct gw_slice gw_row_text(struct gw_rows *rows, int column); // NULL bytes for null; else ends in a NUL
-struct gw_slice gw_row_blob(struct gw_rows *rows, int column);
 
 // The value beside `key` in a table of keys and values, or NULL.
 const char *gw_database_setting(struct gw_database *database, const char *table, const char *columns, const char *key);
