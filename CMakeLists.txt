@@ -37,7 +37,7 @@ set(warnings -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-p
 
 include(cmake/dependencies.cmake)
 
-file(GLOB sources CONFIGURE_DEPENDS src/*/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 add_library(objects OBJECT ${sources})
 target_include_directories(objects PUBLIC include src ${dependency_includes})
 target_compile_options(objects PRIVATE ${warnings})

@@ -1,8 +1,8 @@
 // Reading a session's inputs. One that fails becomes a warning, and costs the others nothing.
-#include "analysis/summary.h"
 #include "api/session.h"
 #include "base/parallel.h"
 #include "io/files.h"
+#include "reports/summary.h"
 
 struct reading {
     const struct gw_task *task;

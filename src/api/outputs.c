@@ -3,10 +3,10 @@
 
 #include <sys/stat.h>
 
-#include "analysis/summary.h"
 #include "api/session.h"
 #include "base/hash.h"
 #include "export/export.h"
+#include "reports/summary.h"
 
 // ---- Digests ----
 

@@ -1,9 +1,9 @@
 // The calls that ask something of a session: reports, diff and ranks.
 #include <math.h>
 
-#include "analysis/diff.h"
-#include "analysis/ranks.h"
 #include "api/session.h"
+#include "compare/diff.h"
+#include "compare/ranks.h"
 
 #define MAX_INPUTS_WITH_TIMELINE 4
 

@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-#include "analysis/profile.h"
 #include "base/fail.h"
+#include "compare/profile.h"
 #include "io/database_output.h"
 
 #define SETTINGS_TABLE "gpuwhy_digest"

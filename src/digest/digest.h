@@ -2,8 +2,8 @@
 // docs/digests.md has the schema. Every later release must open every version whole.
 #pragma once
 
-#include "analysis/report.h"
 #include "io/database.h"
+#include "reports/report.h"
 
 #define GW_DIGEST_VERSION 1
 

@@ -1,7 +1,7 @@
-#include "analysis/report.h"
 #include "derive/host.h"
 #include "export/export.h"
 #include "render/render.h"
+#include "reports/report.h"
 
 #define FIRST_GPU_PID 9000000 // above any that Linux gives out
 #define FIRST_SPARE_PID 8000000

@@ -3,8 +3,8 @@
 
 #include <sqlite3.h>
 
-#include "analysis/report.h"
 #include "base/fail.h"
+#include "reports/report.h"
 
 // For each input, its view; NULL where it could not be read.
 typedef GW_VECTOR(struct gw_view *) gw_views;

@@ -1,0 +1,214 @@
+#include <math.h>
+
+#include "compare/diff.h"
+#include "derive/names.h"
+
+#define MIN_EFFECT 0.03 // of a kernel's median
+#define MIN_EFFECT_NS 100
+#define MIN_CALLS_CHANGE 0.02
+#define MIN_WALL_EFFECT 0.01
+#define MAX_POSITION_SHIFT 0.25
+#define MIN_LIKENESS 0.5
+#define MAX_RENAME_TRIALS 20000
+
+static int64_t divide_rounding(int64_t sum, int64_t count)
+{
+    return (sum + count / 2) / count;
+}
+
+struct gw_wall gw_wall_of(struct gw_pool *pool, const gw_profiles *runs, const char *scope)
+{
+    struct gw_wall wall = {0};
+
+    GW_EACH (run, *runs) {
+        GW_EACH (row, run->scopes) {
+            if (gw_equal(row->scope, scope) && row->steps > 0) {
+                wall.steps += row->steps;
+                wall.wall_ns += row->wall_ns;
+                gw_read_samples(pool, row->samples, &wall.samples);
+                *GW_APPEND(pool, wall.run_means) = row->wall_ns / row->steps;
+            }
+        }
+    }
+    wall.steps = wall.run_means.count == runs->count ? wall.steps : 0;
+    wall.step_ns = wall.steps ? divide_rounding(wall.wall_ns, wall.steps) : GW_NULL;
+    return wall;
+}
+
+// The spread between runs is the better measure of noise, where there are enough of them.
+static const char *judge(struct gw_pool *pool, gw_numbers *samples[2], const gw_numbers *runs[2], int64_t change_ns,
+                         int64_t min_effect_ns)
+{
+    enum gw_evidence evidence = gw_runs_test(runs[GW_BEFORE], runs[GW_AFTER]);
+
+    evidence = evidence == GW_TOO_FEW ? gw_rank_test(pool, samples[GW_BEFORE], samples[GW_AFTER]) : evidence;
+    if (evidence == GW_WITHIN_NOISE || (change_ns <= min_effect_ns && change_ns >= -min_effect_ns)) {
+        return "same";
+    }
+    return evidence == GW_TOO_FEW ? "unsure" : change_ns > 0 ? "slower" : "faster";
+}
+
+const char *gw_judge_wall(struct gw_pool *pool, struct gw_wall walls[2])
+{
+    return judge(pool, (gw_numbers *[]){&walls[0].samples, &walls[1].samples},
+                 (const gw_numbers *[]){&walls[0].run_means, &walls[1].run_means},
+                 walls[GW_AFTER].step_ns - walls[GW_BEFORE].step_ns,
+                 (int64_t)(MIN_WALL_EFFECT * (double)walls[GW_BEFORE].step_ns));
+}
+
+static const char *judge_pairing(struct gw_pool *pool, struct gw_tally sides[2])
+{
+    if (sides[GW_BEFORE].median_ns == GW_NULL || sides[GW_AFTER].median_ns == GW_NULL) {
+        return NULL;
+    }
+    return judge(pool, (gw_numbers *[]){&sides[0].samples, &sides[1].samples},
+                 (const gw_numbers *[]){&sides[0].run_medians, &sides[1].run_medians},
+                 sides[GW_AFTER].median_ns - sides[GW_BEFORE].median_ns,
+                 gw_max(MIN_EFFECT_NS, (int64_t)(MIN_EFFECT * (double)sides[GW_BEFORE].median_ns)));
+}
+
+struct matching {
+    struct gw_pool *pool;
+    const char *scope, *sample_scope, *by;
+    gw_pairings pairings;
+    struct gw_intern names;
+    struct gw_map pairing_of_name;
+};
+
+static void add_item(struct matching *matching, int side, const struct gw_profile_item *item)
+{
+    bool idle = gw_equal(item->grouping, "idle");
+    bool timed = gw_equal(item->scope, matching->scope);
+    bool sampled = gw_equal(item->scope, matching->sample_scope);
+
+    if ((!timed && !sampled) || (!idle && !gw_equal(item->grouping, matching->by))) {
+        return;
+    }
+    uint64_t key = gw_pair(idle, gw_intern_text(matching->pool, &matching->names, item->name));
+    struct gw_tally *tally =
+        &GW_GROUP(matching->pool, matching->pairing_of_name, matching->pairings, key, .match = idle ? NULL : "same")
+             ->sides[side];
+
+    tally->first = !tally->first || (timed && !gw_equal(tally->first->scope, item->scope)) ? item : tally->first;
+    if (timed) {
+        tally->budget_ns += item->budget_ns;
+        tally->step_calls += (double)item->calls; // sums until the side is finished
+        tally->step_total_ns += (double)item->total_ns;
+    }
+    if (sampled && item->median_ns != GW_NULL) {
+        tally->calls += item->calls;
+        tally->total_ns += item->total_ns;
+        gw_read_samples(matching->pool, item->samples, &tally->samples);
+        *GW_APPEND(matching->pool, tally->run_medians) = item->median_ns;
+    }
+}
+
+// Rounding the running sum, and not each term, keeps the terms adding up to the rounded whole.
+static void finish_side(const gw_pairings *pairings, int side, int64_t steps)
+{
+    int64_t sum_ns = 0;
+
+    GW_EACH (pairing, *pairings) {
+        struct gw_tally *tally = &pairing->sides[side];
+
+        tally->step_budget_ns = divide_rounding(sum_ns + tally->budget_ns, steps) - divide_rounding(sum_ns, steps);
+        sum_ns += tally->budget_ns;
+        tally->step_calls /= (double)steps;
+        tally->step_total_ns /= (double)steps;
+        tally->median_ns = gw_median(&tally->run_medians);
+        tally->mean_ns = tally->calls > 0 ? divide_rounding(tally->total_ns, tally->calls) : GW_NULL;
+    }
+}
+
+// 0 unless the place in the sequence, the category and the names' tokens all agree.
+static double rename_score(struct gw_pool *pool, const struct gw_profile_item *gone,
+                           const struct gw_profile_item *added, int *trials)
+{
+    double shift = fabs(gone->position - added->position);
+
+    if (!gw_equal(gone->category, added->category) || shift > MAX_POSITION_SHIFT || ++*trials > MAX_RENAME_TRIALS) {
+        return 0;
+    }
+    double likeness = gw_name_likeness(pool, gone->name, added->name);
+
+    return likeness >= MIN_LIKENESS ? likeness + 1 - (isnan(shift) ? 0 : shift) : 0;
+}
+
+struct rename {
+    int64_t order; // the best first
+    struct gw_pairing *gone, *added;
+};
+
+static void pair_renamed(struct gw_pool *pool, const gw_pairings *pairings)
+{
+    GW_VECTOR(struct gw_pairing *) only[2] = {0};
+    GW_VECTOR(struct rename) renames = {0};
+    int trials = 0;
+
+    GW_EACH (pairing, *pairings) {
+        if (pairing->match && (!pairing->sides[GW_BEFORE].first || !pairing->sides[GW_AFTER].first)) {
+            *GW_APPEND(pool, only[pairing->sides[GW_AFTER].first != NULL]) = pairing;
+        }
+    }
+    GW_EACH (gone, only[GW_BEFORE]) {
+        for (size_t i = 0; i < only[GW_AFTER].count && trials <= MAX_RENAME_TRIALS; i++) {
+            double score = rename_score(pool, gw_item_of(*gone), gw_item_of(only[GW_AFTER].items[i]), &trials);
+
+            if (score > 0) {
+                *GW_APPEND(pool, renames) = (struct rename){(int64_t)(-1e6 * score), *gone, only[GW_AFTER].items[i]};
+            }
+        }
+    }
+    GW_SORT_BY_KEY(pool, renames, NULL);
+    GW_EACH (rename, renames) {
+        if (rename->gone->sides[GW_BEFORE].first && !rename->added->sides[GW_BEFORE].first) {
+            rename->added->sides[GW_BEFORE] = rename->gone->sides[GW_BEFORE];
+            rename->added->match = "renamed";
+            rename->gone->sides[GW_BEFORE] = (struct gw_tally){0};
+        }
+    }
+}
+
+gw_pairings gw_pair_items(struct gw_pool *pool, const gw_profiles sides[2], const char *scope, const char *sample_scope,
+                          const char *by)
+{
+    struct matching matching = {pool, scope, sample_scope, .by = by};
+    size_t kept = 0;
+
+    for (int side = GW_BEFORE; side <= GW_AFTER; side++) {
+        GW_EACH (run, sides[side]) {
+            GW_EACH (item, run->items) {
+                add_item(&matching, side, item);
+            }
+        }
+    }
+    for (int side = GW_BEFORE; side <= GW_AFTER; side++) {
+        finish_side(&matching.pairings, side, gw_wall_of(pool, &sides[side], scope).steps);
+    }
+    if (gw_equal(by, "kernel")) {
+        pair_renamed(pool, &matching.pairings);
+    }
+    GW_EACH (pairing, matching.pairings) {
+        const struct gw_tally *tallies = pairing->sides;
+
+        if (pairing->match) {
+            pairing->match = !tallies[GW_BEFORE].first  ? "added"
+                             : !tallies[GW_AFTER].first ? "removed"
+                                                        : pairing->match;
+            pairing->verdict = judge_pairing(pool, pairing->sides);
+        }
+        if (pairing->match ? gw_item_of(pairing) != NULL
+                           : tallies[GW_BEFORE].budget_ns || tallies[GW_AFTER].budget_ns) {
+            matching.pairings.items[kept++] = *pairing;
+        }
+    }
+    matching.pairings.count = kept;
+    return matching.pairings;
+}
+
+bool gw_calls_changed(const struct gw_pairing *pairing)
+{
+    double before = pairing->sides[GW_BEFORE].step_calls;
+
+    return fabs(pairing->sides[GW_AFTER].step_calls - before) > MIN_CALLS_CHANGE * before;
+}

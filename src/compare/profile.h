@@ -1,0 +1,84 @@
+// A profile: all that comparing runs and ranks needs of a trace, in a size that does not grow with its events.
+// It is made of tables, so a digest can store it, and a trace and its digest give the same answers.
+#pragma once
+
+#include "reports/report.h"
+
+struct gw_profile_head {
+    const char *gpu, *vendor;
+    const char *settings;  // the profiler and those of its options that cost time
+    const char *lost_data; // the code of a warning, or NULL
+    int64_t ops, world_size;
+    gw_flag inferred_steps;
+};
+
+#define GW_TOTAL_SCOPE "total"
+
+// The whole trace, or its steady steps of one kind: "step", "prefill", "decode" or "mixed".
+struct gw_profile_scope {
+    const char *scope;
+    int64_t steps, wall_ns;
+    const char *samples; // of the steps' wall times
+};
+
+// A share of a scope's wall time. Those of one `grouping` and the idle ones add up to all of it.
+struct gw_profile_item {
+    const char *scope;
+    const char *grouping; // "kernel", "op", "range" or "idle"
+    const char *name, *category;
+    int64_t calls, budget_ns, total_ns, median_ns;
+    double position; // of its first call, from 0 to 1
+    int64_t workgroups, registers, shared_bytes;
+    const char *grid, *block;
+    const char *samples; // of its durations
+};
+
+// One device, as a member of a job.
+struct gw_profile_member {
+    int64_t process, device, rank;
+    int64_t span_ns, busy_ns, compute_ns, communication_ns, data_ns, host_ns;
+};
+
+struct gw_profile_kernel {
+    int64_t member;
+    const char *name;
+    int64_t total_ns;
+};
+
+struct gw_profile_collective {
+    int64_t member;
+    const char *name, *group;
+    int64_t group_size, sequence, peer, duration_ns;
+    // Since the one before it:
+    int64_t work_ns, work_ops, data_ns, host_ns;
+};
+
+struct gw_profile {
+    const char *path;
+    int64_t input;
+    struct gw_profile_head head;
+    GW_VECTOR(struct gw_profile_scope) scopes;
+    GW_VECTOR(struct gw_profile_item) items;
+    GW_VECTOR(struct gw_profile_member) members;
+    GW_VECTOR(struct gw_profile_kernel) kernels;
+    GW_VECTOR(struct gw_profile_collective) collectives;
+};
+
+typedef GW_VECTOR(struct gw_profile) gw_profiles;
+
+// One has what a diff needs and the other what ranks need. Both have the head.
+extern const struct gw_report gw_diff_profile_report, gw_rank_profile_report;
+extern const struct gw_table_spec gw_profile_head_table;
+void gw_add_profile_head(const struct gw_request *request);
+
+// Their tables as structs. The texts stay the result's.
+void gw_read_diff_profile(struct gw_pool *pool, const struct gw_result *result, struct gw_profile *profile);
+void gw_read_rank_profile(struct gw_pool *pool, const struct gw_result *result, struct gw_profile *profile);
+void gw_read_profile_head(struct gw_pool *pool, const struct gw_result *result, struct gw_profile *profile);
+
+#define GW_READ_ROWS(pool, result, spec, vector)                             \
+    do {                                                                     \
+        const struct gw_table *table_ = gw_table_of(result, spec);           \
+        (vector).items = table_ ? gw_table_rows(pool, table_) : NULL;        \
+        (vector).count = (vector).capacity = table_ ? table_->row_count : 0; \
+    } while (0)

@@ -1,0 +1,162 @@
+// The profile's part for ranks: each device's collectives, and what it did before each.
+#include "compare/profile.h"
+#include "derive/collectives.h"
+#include "derive/idle.h"
+#include "derive/names.h"
+
+#define KERNELS_KEPT 32
+
+#define ROW struct gw_profile_member
+static const struct gw_column member_columns[] = {
+    GW_COLUMN(process),
+    GW_COLUMN(device),
+    GW_COLUMN(rank),
+    GW_COLUMN(span_ns, GW_REQUIRED),
+    GW_COLUMN(busy_ns, GW_REQUIRED),
+    GW_COLUMN(compute_ns, GW_REQUIRED),
+    GW_COLUMN(communication_ns, GW_REQUIRED),
+    GW_COLUMN(data_ns, GW_REQUIRED),
+    GW_COLUMN(host_ns, GW_REQUIRED),
+};
+static const struct gw_table_spec members_table = GW_TABLE("profile_members", NULL, GW_UNSEEN, 0, member_columns);
+#undef ROW
+
+#define ROW struct gw_profile_kernel
+static const struct gw_column kernel_columns[] = {GW_COLUMN(member, GW_REQUIRED), GW_COLUMN(name, GW_REQUIRED),
+                                                  GW_COLUMN(total_ns, GW_REQUIRED)};
+static const struct gw_table_spec kernels_table = GW_TABLE("profile_kernels", NULL, GW_UNSEEN, 0, kernel_columns);
+#undef ROW
+
+#define ROW struct gw_profile_collective
+static const struct gw_column collective_columns[] = {
+    GW_COLUMN(member, GW_REQUIRED),
+    GW_COLUMN(name, GW_REQUIRED),
+    GW_COLUMN_AT("process_group", group),
+    GW_COLUMN(group_size),
+    GW_COLUMN(sequence),
+    GW_COLUMN(peer),
+    GW_COLUMN(duration_ns, GW_REQUIRED),
+    GW_COLUMN(work_ns, GW_REQUIRED),
+    GW_COLUMN(work_ops, GW_REQUIRED),
+    GW_COLUMN(data_ns, GW_REQUIRED),
+    GW_COLUMN(host_ns, GW_REQUIRED),
+};
+static const struct gw_table_spec collectives_table =
+    GW_TABLE("profile_collectives", NULL, GW_UNSEEN, 0, collective_columns);
+
+struct reduction {
+    const struct gw_request *request;
+    struct gw_profile profile;
+    struct gw_profile_collective next; // what has happened since the last one
+};
+
+static void add_idle(void *context, const struct gw_idle_piece *piece)
+{
+    struct reduction *reduction = context;
+    struct gw_profile_member *member = &GW_LAST(reduction->profile.members);
+
+    if (gw_cause_of(piece->reason) <= GW_LAUNCH) {
+        *(piece->reason == GW_DATA_LOADER ? &reduction->next.data_ns : &reduction->next.host_ns) +=
+            gw_length_ns(piece->span);
+        *(piece->reason == GW_DATA_LOADER ? &member->data_ns : &member->host_ns) += gw_length_ns(piece->span);
+    }
+}
+
+static void add_collective(struct reduction *reduction, const struct gw_op *op)
+{
+    const struct gw_request *request = reduction->request;
+    const struct gw_work *work = gw_work_of(request->trace, op);
+    const char *kind = gw_collective_of(request->trace, op);
+    struct gw_profile_collective *collective = GW_APPEND(request->pool, reduction->profile.collectives);
+
+    *collective = reduction->next;
+    collective->member = (int64_t)reduction->profile.members.count - 1;
+    collective->name = kind ? kind : "collective";
+    collective->group = gw_text(request->trace, work->group);
+    collective->group_size = work->group_size;
+    collective->sequence = work->sequence;
+    collective->peer = work->peer;
+    collective->duration_ns = GW_DURATION(op);
+    reduction->next = (struct gw_profile_collective){0};
+}
+
+static void add_kernels(struct reduction *reduction, const struct gw_device *device)
+{
+    const struct gw_request *request = reduction->request;
+    GW_VECTOR(struct gw_profile_kernel) kernels = {0};
+    struct gw_map kernel_of_name = {0};
+
+    GW_EACH (op, device->ops) {
+        if (op->category != GW_COMMUNICATION) {
+            GW_GROUP(request->pool, kernel_of_name, kernels, op->name, (int64_t)reduction->profile.members.count - 1,
+                     gw_text(request->trace, op->name))
+                ->total_ns += GW_DURATION(op);
+        }
+    }
+    GW_SORT_ROWS(request->pool, kernels, total_ns, name);
+    for (size_t i = 0; i < kernels.count && i < KERNELS_KEPT; i++) {
+        kernels.items[i].name = gw_short_name(request->pool, kernels.items[i].name);
+        *GW_APPEND(request->pool, reduction->profile.kernels) = kernels.items[i];
+    }
+}
+
+static void add_member(struct reduction *reduction, const struct gw_device *device)
+{
+    const struct gw_request *request = reduction->request;
+    const struct gw_timeline *timeline = gw_timeline_of(request->view, device);
+    const struct gw_process *process = &request->trace->processes.items[device->process];
+    struct gw_profile_member *member = GW_APPEND(request->pool, reduction->profile.members);
+    struct gw_idle_visitor visitor = {add_idle, reduction};
+    int64_t *budgets = gw_budget_of(request->pool, device, NULL);
+    size_t gap = 0;
+    struct gw_gap lead;
+
+    *member = (struct gw_profile_member){process->pid, device->number, process->rank,
+                                         timeline->busy_ns + timeline->idle_ns, .busy_ns = timeline->busy_ns};
+    reduction->next = (struct gw_profile_collective){0};
+    if (gw_lead_of(request->view, device, &lead)) {
+        gw_walk_gap(request->view, &lead, visitor);
+        member->data_ns = member->host_ns = 0; // these are parts of the span
+    }
+    GW_EACH (op, device->ops) {
+        for (; gap < timeline->gaps.count && timeline->gaps.items[gap].end_ns <= op->start_ns; gap++) {
+            gw_walk_gap(request->view, &timeline->gaps.items[gap], visitor);
+        }
+        *(op->category == GW_COMMUNICATION ? &member->communication_ns : &member->compute_ns) +=
+            budgets[GW_INDEX_OF(device->ops, op)];
+        if (op->category == GW_COMMUNICATION) {
+            add_collective(reduction, op);
+        } else {
+            reduction->next.work_ns += GW_DURATION(op);
+            reduction->next.work_ops++;
+        }
+    }
+    gw_release(budgets);
+    add_kernels(reduction, device);
+}
+
+static void run_rank_profile(const struct gw_request *request)
+{
+    struct reduction reduction = {.request = request};
+
+    gw_add_profile_head(request);
+    GW_EACH (device, request->trace->devices) {
+        add_member(&reduction, device);
+    }
+    GW_ADD_TABLE(request->result, &members_table, reduction.profile.members);
+    GW_ADD_TABLE(request->result, &kernels_table, reduction.profile.kernels);
+    GW_ADD_TABLE(request->result, &collectives_table, reduction.profile.collectives);
+}
+
+const struct gw_report gw_rank_profile_report = {
+    "ranks",      NULL, run_rank_profile, {&gw_profile_head_table, &members_table, &kernels_table, &collectives_table},
+    GW_NEED_HOST,
+};
+
+void gw_read_rank_profile(struct gw_pool *pool, const struct gw_result *result, struct gw_profile *profile)
+{
+    gw_read_profile_head(pool, result, profile);
+    GW_READ_ROWS(pool, result, &members_table, profile->members);
+    GW_READ_ROWS(pool, result, &kernels_table, profile->kernels);
+    GW_READ_ROWS(pool, result, &collectives_table, profile->collectives);
+}

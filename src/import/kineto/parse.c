@@ -1,0 +1,340 @@
+// Raw events become the events of a batch.
+#include "import/kineto/scan.h"
+#include "io/json_number.h"
+
+void kineto_clear_batch(struct kineto_parser *parser)
+{
+    parser->events.count = parser->memory.count = 0;
+    parser->saw_shapes = false;
+    memset(parser->notices, 0, sizeof parser->notices);
+    GW_EACH (category, parser->categories) {
+        category->in_batch = 0;
+    }
+}
+
+static bool has(const struct raw_event *raw, enum arg arg)
+{
+    return raw->present >> arg & 1;
+}
+
+static int64_t number(const struct raw_event *raw, enum arg arg)
+{
+    return has(raw, arg) ? raw->args[arg].number : GW_NULL;
+}
+
+// Sizes and counts are never negative.
+static int64_t amount(const struct raw_event *raw, enum arg arg)
+{
+    return number(raw, arg) < 0 ? GW_NULL : number(raw, arg);
+}
+
+static struct gw_json_string text(const struct raw_event *raw, enum arg arg)
+{
+    return has(raw, arg) ? raw->args[arg].text : (struct gw_json_string){0};
+}
+
+static uint32_t text_id(struct kineto_parser *parser, struct gw_json_string string)
+{
+    struct gw_slice plain = GW_LIKELY(!string.escaped) ? string.raw : gw_json_unescape(string, &parser->scratch);
+
+    return plain.bytes ? gw_intern(parser->pool, &parser->texts.set, plain.bytes, plain.length) : GW_NONE;
+}
+
+static bool begins(struct gw_slice slice, const char *prefix)
+{
+    return slice.length >= strlen(prefix) && memcmp(slice.bytes, prefix, strlen(prefix)) == 0;
+}
+
+static enum kineto_kind kind_of_category(const char *name)
+{
+    static const struct {
+        const char *names;
+        enum kineto_kind kind;
+    } kinds[] = {
+        {"kernel|Kernel", KINETO_KERNEL},
+        {"gpu_memcpy|Memcpy", KINETO_COPY},
+        {"gpu_memset|Memset", KINETO_FILL},
+        {"gpu_graph", KINETO_GRAPH}, // gpuwhy's own exports
+        {"cuda_runtime|cuda_driver|Runtime|xpu_runtime|xpu_driver|mtia_runtime|privateuse1_runtime|privateuse1_driver",
+         KINETO_CALL},
+        {"cpu_op|Operator", KINETO_OPERATOR},
+        {"python_function", KINETO_FRAME},
+        {"user_annotation", KINETO_RANGE},
+        {"overhead", KINETO_LOADING},
+        {"hpu_op|mtia_ccp_events", KINETO_FOREIGN},
+    };
+
+    for (size_t i = 0; i < GW_COUNT_OF(kinds); i++) {
+        if (gw_is_any(name, kinds[i].names)) {
+            return kinds[i].kind;
+        }
+    }
+    return gw_starts_with_any(name, "mtia_|hpu_|npu_|mlu_") ? KINETO_FOREIGN : KINETO_IGNORED;
+}
+
+static struct kineto_category *category_of(struct kineto_parser *parser, const struct raw_event *raw)
+{
+    struct gw_slice name = raw->category.raw;
+
+    if (name.length == 0 && raw->pid == id_of_row_name(gw_slice_of("CPU functions"))) {
+        name = gw_slice_of("Operator"); // from a PyTorch that was built without Kineto
+    } else if (name.length == 0) {
+        name = gw_slice_of(raw->phase == 'M' ? "(metadata)" : raw->phase == 'X' ? "(none)" : "(other)");
+    }
+    // A file has about a dozen, and their lengths and first letters tell them apart.
+    uint32_t *recent =
+        &parser->recent_categories[(name.length * 5 + (uint8_t)name.bytes[0]) % GW_COUNT_OF(parser->recent_categories)];
+    const struct gw_interned *known =
+        *recent < parser->categories.count ? &parser->category_names.entries.items[*recent] : NULL;
+
+    if (GW_LIKELY(known && known->length == name.length && memcmp(known->bytes, name.bytes, name.length) == 0)) {
+        return &parser->categories.items[*recent];
+    }
+    uint32_t id = *recent = gw_intern(parser->pool, &parser->category_names, name.bytes, name.length);
+
+    if (id == parser->categories.count) {
+        const char *copy = gw_interned(&parser->category_names, id);
+
+        *GW_APPEND(parser->pool, parser->categories) =
+            (struct kineto_category){id, kind_of_category(copy), .legacy = gw_is_upper(copy[0])};
+    }
+    return &parser->categories.items[id];
+}
+
+static uint32_t thread_id(struct kineto_parser *parser, const struct raw_event *raw)
+{
+    struct kineto_row row = {raw->pid, raw->tid};
+
+    if (parser->last_thread_id == GW_NONE || row.pid != parser->last_thread.pid || row.id != parser->last_thread.id) {
+        parser->last_thread = row;
+        parser->last_thread_id = gw_intern(parser->pool, &parser->threads.set, &row, sizeof row);
+    }
+    return parser->last_thread_id;
+}
+
+static void read_dimensions(struct gw_slice list, int64_t dimensions[3])
+{
+    struct gw_json json = gw_json_over(list.bytes ? list.bytes : "", list.length);
+
+    if (list.length == 0 || !gw_json_enter(&json, '[')) {
+        return;
+    }
+    for (size_t axis = 0; axis < 3 && gw_json_next_item(&json, axis == 0); axis++) {
+        gw_json_peek(&json);
+        int64_t size = gw_json_integer(&json);
+
+        dimensions[axis] = size > 0 ? size : GW_NULL;
+    }
+}
+
+static int64_t element_bytes(struct gw_slice type)
+{
+    static const char *const types_by_size[] = {"Byte|Char|Bool", "Half|BFloat16|Short", "Float|Int", "Double|Long"};
+
+    for (size_t power = 0; power < GW_COUNT_OF(types_by_size); power++) {
+        for (struct gw_slice rest = gw_slice_of(types_by_size[power]), name; gw_split(&rest, '|', &name);) {
+            if (type.bytes && name.length == type.length && memcmp(name.bytes, type.bytes, name.length) == 0) {
+                return INT64_C(1) << power;
+            }
+        }
+    }
+    return begins(type, "Float8") ? 1 : GW_NULL;
+}
+
+static void describe_collective(struct kineto_parser *parser, const struct raw_event *raw, struct gw_work *work)
+{
+    int64_t elements = gw_max(amount(raw, ELEMENTS_IN), amount(raw, ELEMENTS_OUT));
+
+    work->collective = text_id(parser, text(raw, COLLECTIVE));
+    work->group = text_id(parser, text(raw, has(raw, GROUP_NAME) ? GROUP_NAME : GROUP_ID));
+    work->group_size = amount(raw, GROUP_SIZE);
+    work->bytes = gw_or(work->bytes, gw_multiply(elements, element_bytes(text(raw, DTYPE).raw)));
+    work->peer = gw_or(amount(raw, TARGET_RANK), amount(raw, SOURCE_RANK));
+    work->sequence = amount(raw, COLLECTIVE_SEQUENCE);
+}
+
+// From a name such as "Memcpy HtoD (Pageable -> Device)". ROCm says only Host or Device.
+static void describe_copy(struct gw_slice name, struct gw_work *work)
+{
+    for (enum gw_direction direction = GW_TO_DEVICE; direction <= GW_TO_PEER; direction++) {
+        work->direction = gw_slice_contains(name, gw_direction_name(direction)) ? direction : work->direction;
+    }
+    if (gw_slice_contains(name, "Pageable")) {
+        work->pageable = GW_YES;
+    } else if (gw_slice_contains(name, "Pinned") || gw_slice_contains(name, "(Device -> Device)")) {
+        work->pageable = GW_NO;
+    }
+    work->migration = gw_slice_contains(name, "Unified");
+}
+
+static uint32_t work_id(struct kineto_parser *parser, const struct raw_event *raw, enum kineto_kind kind)
+{
+    static const enum gw_direction hip_directions[] = {GW_WITHIN_HOST, GW_TO_DEVICE, GW_TO_HOST, GW_WITHIN_DEVICE};
+    struct gw_work work = gw_unknown_work;
+
+    work.stream = kind == KINETO_CALL ? GW_NULL : gw_or(number(raw, STREAM), raw->tid);
+    work.stream = work.stream < 0 ? GW_NULL : work.stream;
+    work.registers = amount(raw, REGISTERS);
+    work.shared_bytes = amount(raw, SHARED_MEMORY);
+    work.bytes = gw_or(amount(raw, COPY_BYTES), amount(raw, COPY_SIZE));
+    read_dimensions(text(raw, GRID).raw, work.grid);
+    read_dimensions(text(raw, BLOCK).raw, work.block);
+    if (kind == KINETO_COPY) {
+        describe_copy(raw->name.raw, &work);
+    }
+    if (number(raw, COPY_KIND) >= 0 && number(raw, COPY_KIND) < (int64_t)GW_COUNT_OF(hip_directions)) {
+        work.direction = hip_directions[number(raw, COPY_KIND)];
+    }
+    if (has(raw, COLLECTIVE)) {
+        describe_collective(parser, raw, &work);
+    }
+    return gw_intern(parser->pool, &parser->works.set, &work, sizeof work);
+}
+
+static uint32_t inputs_id(struct kineto_parser *parser, const struct raw_event *raw)
+{
+    struct gw_inputs inputs = {GW_NONE, GW_NONE, GW_NONE, GW_NONE, number(raw, FORWARD_THREAD) > 0};
+    bool has_shapes = has(raw, SHAPES) || has(raw, OLD_SHAPES);
+
+    parser->saw_shapes |= has_shapes;
+    if (has_shapes && parser->keep_shapes) {
+        inputs.shapes = text_id(parser, text(raw, has(raw, SHAPES) ? SHAPES : OLD_SHAPES));
+        inputs.types = text_id(parser, text(raw, TYPES));
+        inputs.values = text_id(parser, text(raw, VALUES));
+    } else if (!inputs.backward && !has(raw, CALL_STACK)) {
+        return GW_NONE;
+    }
+    inputs.stack = text_id(parser, text(raw, CALL_STACK));
+    return gw_intern(parser->pool, &parser->inputs.set, &inputs, sizeof inputs);
+}
+
+static uint32_t memory_index(struct kineto_parser *parser, const struct raw_event *raw)
+{
+    int64_t bytes = number(raw, MEMORY_BYTES);
+    bool freed = bytes == GW_NULL ? has(raw, FREED) : bytes < 0;
+
+    *GW_APPEND(parser->pool, parser->memory) = (struct gw_memory_event){
+        .at_ns = raw->start_ns,
+        .bytes = gw_multiply(bytes, freed ? -1 : 1),
+        .address = number(raw, ADDRESS),
+        .allocated_bytes = amount(raw, ALLOCATED),
+        .reserved_bytes = amount(raw, RESERVED),
+        .device = number(raw, MEMORY_DEVICE_TYPE) > 0 ? amount(raw, MEMORY_DEVICE) : GW_NULL,
+        .action = gw_slice_is(raw->name.raw, "[OutOfMemory]") ? GW_OUT_OF_MEMORY
+                  : freed                                     ? GW_FREE
+                                                              : GW_ALLOCATE,
+    };
+    return (uint32_t)parser->memory.count - 1;
+}
+
+// "<built-in method item of Tensor object at 0x7f...>" would be a new name for each object.
+static struct gw_json_string without_address(struct kineto_parser *parser, struct gw_json_string name)
+{
+    const char *bytes = name.raw.bytes;
+    const char *address = begins(name.raw, "<") ? memmem(bytes, name.raw.length, " at 0x", 6) : NULL;
+
+    if (!address || name.escaped) {
+        return name;
+    }
+    parser->scratch.length = 0;
+    gw_put_bytes(&parser->scratch, bytes, (size_t)(address - bytes));
+    gw_put_char(&parser->scratch, '>');
+    return (struct gw_json_string){{parser->scratch.bytes, parser->scratch.length}, false};
+}
+
+static enum kineto_kind kind_of_span(const struct kineto_category *category, struct gw_slice name)
+{
+    // Until 2022 annotations were filed as operators. PyTorch's own can still be told by name.
+    if (category->legacy && category->kind == KINETO_OPERATOR &&
+        (begins(name, "ProfilerStep#") || begins(name, "enumerate(DataLoader)") || begins(name, "Optimizer.") ||
+         begins(name, "nccl:"))) {
+        return KINETO_RANGE;
+    }
+    return category->kind == KINETO_LOADING && !gw_slice_contains(name, "Loading") ? KINETO_IGNORED : category->kind;
+}
+
+static enum kineto_kind kind_of(const struct kineto_category *category, const struct raw_event *raw)
+{
+    struct gw_slice name = raw->name.raw;
+
+    switch (raw->phase) {
+    case 'X':
+        return kind_of_span(category, name);
+    case 'M':
+        return gw_slice_is(name, "thread_name") && text(raw, ROW_NAME).raw.bytes ? KINETO_THREAD_NAME : KINETO_IGNORED;
+    case 'i':
+    case 'I':
+        if (gw_slice_is(name, "[memory]") || gw_slice_is(name, "[OutOfMemory]")) {
+            return KINETO_MEMORY;
+        }
+        return begins(name, "Iteration Start: ") || begins(name, "Record Window End") ? KINETO_IGNORED : KINETO_MARK;
+    default:
+        return KINETO_IGNORED;
+    }
+}
+
+static void describe(struct kineto_parser *parser, const struct raw_event *raw, struct kineto_event *event)
+{
+    if (event->kind <= KINETO_GRAPH) {
+        struct kineto_row device = {number(raw, PROCESS), gw_or(number(raw, DEVICE), raw->pid)};
+
+        event->row = gw_intern(parser->pool, &parser->devices.set, &device, sizeof device);
+        event->detail = work_id(parser, raw, event->kind);
+        event->flag = number(raw, GRAPH_NODE) > 0;
+        return;
+    }
+    event->row = thread_id(parser, raw);
+    if (event->kind == KINETO_CALL &&
+        (has(raw, GRID) || has(raw, COPY_KIND) || has(raw, COPY_BYTES) || has(raw, COPY_SIZE))) {
+        event->detail = work_id(parser, raw, event->kind);
+    } else if (event->kind == KINETO_OPERATOR) {
+        event->link = number(raw, SEQUENCE);
+        event->detail = inputs_id(parser, raw);
+    } else if (event->kind == KINETO_MEMORY) {
+        event->detail = memory_index(parser, raw);
+    } else if (event->kind == KINETO_RANGE) {
+        event->flag = number(raw, LIBRARY) > 0;
+        parser->notices[GW_UNFINISHED_RANGES] += begins(text(raw, FINISHED).raw, "false");
+    }
+}
+
+static void add_event(struct kineto_parser *parser, struct raw_event *raw)
+{
+    struct kineto_category *category = category_of(parser, raw);
+    enum kineto_kind kind = kind_of(category, raw);
+
+    category->in_batch++;
+    if (kind == KINETO_IGNORED || kind == KINETO_FOREIGN) {
+        parser->notices[GW_FOREIGN_DEVICE] += kind == KINETO_FOREIGN;
+        // Work whose phase was lost must not vanish unseen.
+        parser->notices[GW_SKIPPED_EVENTS] += category->kind != KINETO_IGNORED && (!raw->phase || raw->phase == '?');
+        return;
+    }
+    struct gw_json_string name = kind == KINETO_THREAD_NAME ? text(raw, ROW_NAME)
+                                 : kind == KINETO_FRAME     ? without_address(parser, raw->name)
+                                                            : raw->name;
+    struct kineto_event *event = GW_APPEND(parser->pool, parser->events);
+
+    *event = (struct kineto_event){
+        .start_ns = raw->start_ns,
+        .end_ns = gw_add(raw->start_ns, raw->duration_ns),
+        .link = number(raw, CORRELATION),
+        .name = text_id(parser, name),
+        .detail = GW_NONE,
+        .kind = (uint8_t)kind,
+    };
+    describe(parser, raw, event);
+}
+
+bool kineto_parse_event(struct kineto_parser *parser, struct gw_json *json)
+{
+    struct raw_event raw;
+
+    if (!kineto_scan_event(parser, json, &raw)) {
+        return false;
+    }
+    parser->notices[GW_REPAIRED_EVENTS] += json->repaired;
+    json->repaired = false;
+    add_event(parser, &raw);
+    return true;
+}

@@ -1,0 +1,38 @@
+// The text of an event becomes a raw event: its fields, with nothing decided yet.
+#pragma once
+
+#include "import/kineto/batch.h"
+
+// These are all the args that are ever read: numbers, then strings, then values that are kept as text.
+// clang-format off
+enum arg {
+    CORRELATION, DEVICE, STREAM, REGISTERS, SHARED_MEMORY, COPY_BYTES, COPY_SIZE, COPY_KIND, GRAPH_NODE, PROCESS,
+    SEQUENCE, FORWARD_THREAD, ELEMENTS_IN, ELEMENTS_OUT, GROUP_SIZE, SOURCE_RANK, TARGET_RANK, COLLECTIVE_SEQUENCE,
+    MEMORY_BYTES, ADDRESS, ALLOCATED, RESERVED, MEMORY_DEVICE, MEMORY_DEVICE_TYPE, LIBRARY, FREED,
+    COLLECTIVE, DTYPE, GROUP_NAME, ROW_NAME, CALL_STACK,
+    GRID, BLOCK, SHAPES, OLD_SHAPES, TYPES, VALUES, GROUP_ID, FINISHED,
+    ARG_COUNT, FIRST_STRING = COLLECTIVE, FIRST_TEXT = GRID,
+};
+
+// clang-format on
+
+// An event as it was written. Keys come in any order, so nothing is decided before its end.
+struct raw_event {
+    char phase;
+    struct gw_json_string category, name;
+    int64_t pid, tid, start_ns, duration_ns;
+    uint64_t present; // a bit for each arg
+    union {
+        int64_t number;
+        struct gw_json_string text;
+    } args[ARG_COUNT];
+};
+
+// A row that has a name and no number.
+static inline int64_t id_of_row_name(struct gw_slice name)
+{
+    return -(int64_t)(gw_hash_bytes(name.bytes, name.length) >> 2) - 2;
+}
+
+// Returns false after a fault.
+bool kineto_scan_event(struct kineto_parser *parser, struct gw_json *json, struct raw_event *raw);

@@ -1,0 +1,267 @@
+#include "import/nsight/records.h"
+
+// A global id packs a machine, a process and a thread.
+#define ID_BITS 24
+#define ID_MASK ((1 << ID_BITS) - 1)
+
+enum memory_kind {
+    PAGEABLE,
+    PINNED,
+    DEVICE,
+    ARRAY,
+    MANAGED,
+    DEVICE_STATIC,
+    MANAGED_STATIC
+};
+enum call_class {
+    RUNTIME_CALL = 0,
+    DRIVER_CALL = 1,
+    DRIVER_OVERHEAD = 103
+};
+enum nvtx_type {
+    NVTX_MARK = 34,
+    NVTX_THREAD_NAME = 39,
+    NVTX_PUSH_POP = 59,
+    NVTX_START_END = 60
+};
+
+static uint32_t process_of(struct gw_trace *trace, int64_t global_id)
+{
+    return global_id == GW_NULL ? gw_add_process(trace, GW_NULL, GW_NULL)
+                                : gw_add_process(trace, global_id >> ID_BITS, global_id >> ID_BITS & ID_MASK);
+}
+
+static uint32_t thread_of(struct nsight_import *import, int64_t global_id)
+{
+    uint32_t *thread = gw_map_at(import->pool, &import->threads, (uint64_t)global_id);
+
+    if (*thread == GW_NONE) {
+        *thread = gw_add_thread(import->trace, process_of(import->trace, global_id), global_id & ID_MASK);
+    }
+    return *thread;
+}
+
+static uint32_t name_of(struct nsight_import *import, int64_t id, bool of_call)
+{
+    uint32_t *name = gw_map_at(import->pool, of_call ? &import->call_names : &import->names, (uint64_t)id);
+
+    if (*name == GW_NONE) {
+        *name = (of_call ? gw_add_call_name : gw_add_name)(import->trace, import->string(import->string_context, id));
+    }
+    return *name;
+}
+
+static int64_t amount(int64_t value)
+{
+    return value < 0 ? GW_NULL : value;
+}
+
+static void add_op(struct gw_trace *trace, const int64_t *record, enum gw_op_kind kind, uint32_t name,
+                   struct gw_work *work)
+{
+    work->stream = record[NSIGHT_STREAM];
+    struct gw_op op = {
+        .start_ns = record[NSIGHT_START],
+        .end_ns = record[NSIGHT_END],
+        .correlation = record[NSIGHT_CORRELATION] ? record[NSIGHT_CORRELATION] : GW_NULL,
+        .name = name,
+        .work = gw_add_work(trace, work),
+        .kind = (uint8_t)kind,
+        .in_graph = record[NSIGHT_GRAPH_NODE] != GW_NULL && record[NSIGHT_GRAPH_NODE] != 0,
+    };
+
+    gw_add_op(trace, gw_add_device(trace, process_of(trace, record[NSIGHT_GLOBAL_ID]), record[NSIGHT_DEVICE]), &op);
+}
+
+void nsight_add_kernel(void *context, const int64_t *record)
+{
+    struct nsight_import *import = context;
+    struct gw_work work = gw_unknown_work;
+
+    for (int axis = 0; axis < 3; axis++) {
+        work.grid[axis] = amount(record[NSIGHT_GRID + axis]);
+        work.block[axis] = amount(record[NSIGHT_BLOCK + axis]);
+    }
+    work.registers = amount(record[NSIGHT_REGISTERS]);
+    work.shared_bytes = amount(gw_add(record[NSIGHT_STATIC_SHARED], record[NSIGHT_DYNAMIC_SHARED]));
+    add_op(import->trace, record, GW_KERNEL, name_of(import, record[NSIGHT_KERNEL_NAME], false), &work);
+}
+
+static const char *memory_kind_name(int64_t kind)
+{
+    static const char *const names[] = {"Pageable", "Pinned", "Device", "Array", "Managed", "Device", "Managed"};
+
+    return kind >= 0 && kind < (int64_t)GW_COUNT_OF(names) ? names[kind] : NULL;
+}
+
+// Copies are named as the PyTorch profiler names them, so that a diff can pair them across formats.
+static uint32_t copy_name(struct gw_trace *trace, const struct gw_work *work, const char *from, const char *to)
+{
+    const char *direction = work->direction ? gw_direction_name(work->direction) : "?";
+    char name[64];
+    char *end = stpcpy(stpcpy(name, "Memcpy "), direction);
+
+    if (from && to) {
+        stpcpy(stpcpy(stpcpy(stpcpy(stpcpy(end, " ("), from), " -> "), to), ")");
+    } else if (work->migration) {
+        stpcpy(end, " (Unified)");
+    }
+    return gw_add_text(trace, gw_slice_of(name));
+}
+
+void nsight_add_copy(void *context, const int64_t *record)
+{
+    static const enum gw_direction directions[] = {
+        GW_NO_DIRECTION,  GW_TO_DEVICE,     GW_TO_HOST,       GW_TO_DEVICE,     GW_TO_HOST,
+        GW_WITHIN_DEVICE, GW_WITHIN_DEVICE, GW_WITHIN_DEVICE, GW_WITHIN_DEVICE, GW_WITHIN_HOST,
+        GW_TO_PEER,       GW_TO_DEVICE,     GW_TO_HOST,       GW_TO_PEER,
+    };
+    const int64_t first_migration_kind = 11;
+    struct nsight_import *import = context;
+    struct gw_work work = gw_unknown_work;
+    int64_t kind = record[NSIGHT_COPY_KIND];
+    const char *from = memory_kind_name(record[NSIGHT_SOURCE_KIND]);
+    const char *to = memory_kind_name(record[NSIGHT_TARGET_KIND]);
+
+    work.bytes = amount(record[NSIGHT_BYTES]);
+    if (kind >= 0 && kind < (int64_t)GW_COUNT_OF(directions)) {
+        work.direction = directions[kind];
+        work.migration = kind >= first_migration_kind;
+    }
+    if (from && to) {
+        work.pageable = record[NSIGHT_SOURCE_KIND] == PAGEABLE || record[NSIGHT_TARGET_KIND] == PAGEABLE;
+    }
+    add_op(import->trace, record, GW_COPY, copy_name(import->trace, &work, from, to), &work);
+}
+
+void nsight_add_fill(void *context, const int64_t *record)
+{
+    struct nsight_import *import = context;
+    struct gw_work work = gw_unknown_work;
+
+    work.bytes = amount(record[NSIGHT_BYTES]);
+    add_op(import->trace, record, GW_FILL, gw_add_text(import->trace, gw_slice_of("Memset (Device)")), &work);
+}
+
+void nsight_add_graph(void *context, const int64_t *record)
+{
+    struct nsight_import *import = context;
+    struct gw_work work = gw_unknown_work;
+    struct gw_buffer name = {.pool = import->pool};
+
+    gw_put(&name, "Graph ");
+    gw_put_integer(&name, gw_or(record[NSIGHT_GRAPH_NODE], 0)); // here, the graph's own id
+    add_op(import->trace, record, GW_GRAPH, gw_add_text(import->trace, gw_slice_of(gw_buffer_text(&name))), &work);
+    gw_release(name.bytes);
+}
+
+void nsight_add_call(void *context, const int64_t *record)
+{
+    struct nsight_import *import = context;
+    struct gw_span span = {record[NSIGHT_START], record[NSIGHT_END]};
+    int64_t class = gw_or(record[NSIGHT_CALL_CLASS], RUNTIME_CALL);
+
+    if (class == RUNTIME_CALL || class == DRIVER_CALL) {
+        uint32_t thread = thread_of(import, record[NSIGHT_GLOBAL_ID]);
+
+        gw_add_call(import->trace, thread, span, name_of(import, record[NSIGHT_CALL_NAME], true),
+                    record[NSIGHT_CORRELATION] ? record[NSIGHT_CORRELATION] : GW_NULL);
+    } else if (class == DRIVER_OVERHEAD) {
+        struct gw_slice name = import->string(import->string_context, record[NSIGHT_CALL_NAME]);
+
+        if (name.bytes && gw_slice_contains(name, "Loading")) {
+            gw_add_loading(import->trace, process_of(import->trace, record[NSIGHT_GLOBAL_ID]), span);
+        }
+    }
+}
+
+void nsight_add_memory_event(void *context, const int64_t *record)
+{
+    struct nsight_import *import = context;
+    bool on_host = record[NSIGHT_MEMORY_KIND] == PAGEABLE || record[NSIGHT_MEMORY_KIND] == PINNED;
+
+    gw_add_memory_event(import->trace, (struct gw_memory_event){
+                                           .at_ns = record[NSIGHT_MEMORY_AT],
+                                           .bytes = amount(record[NSIGHT_MEMORY_BYTES]),
+                                           .address = record[NSIGHT_MEMORY_ADDRESS],
+                                           .allocated_bytes = GW_NULL,
+                                           .reserved_bytes = GW_NULL,
+                                           .device = on_host ? GW_NULL : gw_or(record[NSIGHT_MEMORY_DEVICE], 0),
+                                           .process = process_of(import->trace, record[NSIGHT_MEMORY_GLOBAL_ID]),
+                                           .thread = GW_NONE,
+                                           .action = record[NSIGHT_MEMORY_OPERATION] == 0 ? GW_ALLOCATE : GW_FREE,
+                                       });
+}
+
+static void name_thread(struct gw_trace *trace, uint32_t index, uint32_t name)
+{
+    struct gw_thread *thread = &trace->threads.items[index];
+
+    thread->name = name;
+    if (gw_starts_with(gw_text(trace, name), "MPI Rank ")) {
+        trace->processes.items[thread->process].rank = gw_number_after(gw_text(trace, name), "MPI Rank ");
+    }
+}
+
+void nsight_add_nvtx(struct nsight_import *import, const int64_t *record, struct gw_slice text)
+{
+    struct gw_trace *trace = import->trace;
+    int64_t type = record[NSIGHT_NVTX_TYPE];
+
+    if (type != NVTX_MARK && type != NVTX_THREAD_NAME && type != NVTX_PUSH_POP && type != NVTX_START_END) {
+        return;
+    }
+    uint32_t thread = thread_of(import, record[NSIGHT_GLOBAL_ID]);
+    uint32_t name = text.bytes || record[NSIGHT_NVTX_TEXT_ID] == GW_NULL
+                        ? gw_add_text(trace, text.bytes ? text : gw_slice_of("(unnamed)"))
+                        : name_of(import, record[NSIGHT_NVTX_TEXT_ID], false);
+
+    if (type == NVTX_MARK) {
+        gw_add_mark(trace, thread, record[NSIGHT_START], name);
+    } else if (type == NVTX_THREAD_NAME) {
+        name_thread(trace, thread, name);
+    } else {
+        gw_add_range(trace, thread, (struct gw_span){record[NSIGHT_START], record[NSIGHT_END]}, name,
+                     gw_or(record[NSIGHT_NVTX_DOMAIN], 0) != 0);
+        trace->notices[GW_UNFINISHED_RANGES] +=
+            record[NSIGHT_END] != GW_NULL && record[NSIGHT_END] == import->capture_end_ns;
+    }
+}
+
+void nsight_name_thread(struct nsight_import *import, int64_t global_id, int64_t name_id)
+{
+    uint32_t thread = gw_map_get(&import->threads, (uint64_t)global_id);
+
+    if (thread != GW_NONE && import->trace->threads.items[thread].name == GW_NONE) {
+        struct gw_slice name = import->string(import->string_context, name_id);
+
+        if (name.bytes) {
+            name_thread(import->trace, thread, gw_add_text(import->trace, name));
+        }
+    }
+}
+
+static void find_gpu(const struct nsight_import *import, struct gw_device *device)
+{
+    int64_t id = GW_NULL;
+
+    GW_EACH (mapping, import->ordinals) {
+        if (mapping->ordinal == device->number && mapping->pid == gw_pid_of(import->trace, device->process)) {
+            id = mapping->gpu_id;
+        }
+    }
+    GW_EACH (found, import->gpus) {
+        // Adapters that cannot run CUDA are listed too, with no SMs.
+        if (found->gpu.units != 0 && (id == GW_NULL ? found->ordinal == device->number : found->id == id)) {
+            device->gpu = found->gpu;
+        }
+    }
+}
+
+void nsight_finish(struct nsight_import *import)
+{
+    import->trace->vendor = GW_NVIDIA;
+    GW_EACH (device, import->trace->devices) {
+        find_gpu(import, device);
+    }
+}

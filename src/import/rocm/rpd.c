@@ -1,0 +1,183 @@
+// The .rpd database of rocmProfileData. Only a call knows its process, its launch shape and its size, so calls are
+// read first, and an op's correlation id is the id of its call.
+#include "import/rocm/rocm.h"
+
+struct call {
+    int64_t id;
+    uint32_t process, name;
+};
+
+struct rpd {
+    struct gw_input *input;
+    struct gw_trace *trace;
+    struct gw_rows *strings, *arguments, *shapes, *copies;
+    struct gw_map text_of_id, call_of_op, call_of_id;
+    GW_VECTOR(struct call) calls;
+};
+
+static uint32_t text_of(struct rpd *rpd, int64_t id)
+{
+    uint32_t *text = gw_map_at(rpd->input->pool, &rpd->text_of_id, (uint64_t)id);
+
+    if (*text == GW_NONE) {
+        *text = gw_add_name(rpd->trace,
+                            gw_find_row(rpd->strings, id) ? gw_row_text(rpd->strings, 1) : (struct gw_slice){0});
+    }
+    return *text;
+}
+
+// PyTorch's operators arrive as markers too.
+static void add_marker(struct rpd *rpd, uint32_t thread, struct gw_span span, int64_t text_id)
+{
+    struct gw_slice text = gw_find_row(rpd->arguments, text_id) ? gw_row_text(rpd->arguments, 1) : (struct gw_slice){0};
+    uint32_t name = gw_add_name(rpd->trace, text);
+
+    if (gw_starts_with_any(gw_text(rpd->trace, name), "aten::|autograd::|torch::|c10d::")) {
+        gw_add_interval(rpd->trace, thread, GW_OPERATOR,
+                        (struct gw_interval){span.start_ns, span.end_ns, name, .inputs = GW_NONE, .sequence = GW_NONE});
+    } else {
+        rocm_add_host_event(rpd->trace, ROCM_MARKER, thread, span, name, GW_NULL);
+    }
+}
+
+static void take_call(void *context, const int64_t *row)
+{
+    enum {
+        ID,
+        PID,
+        TID,
+        START,
+        END,
+        NAME,
+        ARGUMENTS
+    };
+    struct rpd *rpd = context;
+    uint32_t name = text_of(rpd, row[NAME]);
+    bool is_marker = gw_equal(gw_text(rpd->trace, name), "UserMarker");
+
+    if (!is_marker && !gw_starts_with_any(gw_text(rpd->trace, name), "hip|cu")) {
+        return; // the tracer's own work
+    }
+    uint32_t process = gw_add_process(rpd->trace, row[PID], row[PID]);
+    uint32_t thread = gw_add_thread(rpd->trace, process, row[TID]);
+
+    if (is_marker) {
+        add_marker(rpd, thread, (struct gw_span){row[START], row[END]}, row[ARGUMENTS]);
+        return;
+    }
+    gw_add_call(rpd->trace, thread, (struct gw_span){row[START], row[END]}, name, row[ID]);
+    *gw_map_at(rpd->input->pool, &rpd->call_of_id, (uint64_t)row[ID]) = (uint32_t)rpd->calls.count;
+    *GW_APPEND(rpd->input->pool, rpd->calls) = (struct call){row[ID], process, name};
+}
+
+static void take_link(void *context, const int64_t *row)
+{
+    struct rpd *rpd = context;
+
+    *gw_map_at(rpd->input->pool, &rpd->call_of_op, (uint64_t)row[1]) = gw_map_get(&rpd->call_of_id, (uint64_t)row[0]);
+}
+
+// The grid is the call's own argument, which counts work-items in two calls and workgroups in the rest.
+static void describe_kernel(struct rpd *rpd, const struct call *call, struct gw_work *work)
+{
+    int64_t grid[3];
+    int64_t block[3];
+
+    if (!gw_find_row(rpd->shapes, call->id)) {
+        return;
+    }
+    bool in_work_items =
+        gw_is_any(gw_text(rpd->trace, call->name), "hipExtModuleLaunchKernel|hipHccModuleLaunchKernel");
+
+    for (int axis = 0; axis < 3; axis++) {
+        block[axis] = gw_row_integer(rpd->shapes, 4 + axis);
+        grid[axis] = gw_multiply(gw_row_integer(rpd->shapes, 1 + axis), in_work_items ? 1 : block[axis]);
+    }
+    rocm_set_launch_shape(work, grid, block);
+    work->shared_bytes = gw_row_integer(rpd->shapes, 7);
+}
+
+static void take_op(void *context, const int64_t *row)
+{
+    enum {
+        ID,
+        GPU,
+        QUEUE,
+        START,
+        END,
+        DESCRIPTION,
+        TYPE
+    };
+    struct rpd *rpd = context;
+    struct gw_trace *trace = rpd->trace;
+    uint32_t link = gw_map_get(&rpd->call_of_op, (uint64_t)row[ID]);
+    const struct call *call = link == GW_NONE ? NULL : &rpd->calls.items[link];
+    const struct call *any_call = call ? call : rpd->calls.items;
+    uint32_t device =
+        gw_add_device(trace, any_call ? any_call->process : gw_add_process(trace, GW_NULL, GW_NULL), row[GPU]);
+    const char *type = gw_text(trace, text_of(rpd, row[TYPE]));
+    struct gw_op op = {row[START], row[END], .correlation = call ? call->id : GW_NULL};
+    struct gw_work work = gw_unknown_work;
+
+    work.stream = row[QUEUE];
+    if (gw_starts_with_any(type, "Copy|MEMORY_COPY")) {
+        work.direction = rocm_direction(gw_slice_of(type));
+        work.bytes = call && gw_find_row(rpd->copies, call->id) ? gw_row_integer(rpd->copies, 1) : GW_NULL;
+        rocm_add_copy(trace, device, op, work);
+        return;
+    }
+    if (gw_starts_with(type, "Fill")) {
+        op.kind = GW_FILL;
+        op.name = gw_add_text(trace, gw_slice_of("Memset (Device)"));
+    } else if (gw_is_any(type, "KernelExecution|Task|KERNEL_DISPATCH")) {
+        op.name = text_of(rpd, row[DESCRIPTION]);
+        if (call) {
+            describe_kernel(rpd, call, &work);
+        }
+    } else {
+        trace->notices[GW_UNKNOWN_GPU_RECORDS] += !gw_is_any(type, "Barrier|Marker");
+        return;
+    }
+    op.work = gw_add_work(trace, &work);
+    gw_add_op(trace, device, &op);
+}
+
+static void scan(struct rpd *rpd, const char *table, const char *columns, void (*take)(void *, const int64_t *))
+{
+    struct gw_scan request = {table, columns, take, rpd, rpd->input->options.threads};
+
+    gw_count_events(rpd->trace, table, gw_database_scan(rpd->input->database, request));
+}
+
+static int64_t read_rpd(struct gw_input *input, struct gw_trace *trace)
+{
+    struct gw_database *database = input->database;
+    const char *argument_table = gw_database_has_table(database, "rocpd_ustring") ? "rocpd_ustring" : "rocpd_string";
+    struct rpd rpd = {
+        .input = input,
+        .trace = trace,
+        .strings = gw_select_by_key(database, "rocpd_string", "id string"),
+        .arguments = gw_select_by_key(database, argument_table, "id string"),
+        .shapes = gw_select_by_key(database, "rocpd_kernelapi",
+                                   "api_ptr_id gridX gridY gridZ workgroupX workgroupY workgroupZ groupSegmentSize"),
+        .copies = gw_select_by_key(database, "rocpd_copyapi", "api_ptr_id size"),
+    };
+
+    trace->vendor = GW_AMD;
+    gw_add_fact(trace, "rpd schema", gw_database_setting(database, "rocpd_metadata", "tag value", "schema_version"));
+    scan(&rpd, "rocpd_api", "id pid tid start end apiName_id args_id", take_call);
+    scan(&rpd, "rocpd_api_ops", "api_id op_id", take_link);
+    scan(&rpd, "rocpd_op", "id gpuId queueId start end description_id opType_id", take_op);
+    return GW_NULL;
+}
+
+static bool probe_rpd(const struct gw_input *input)
+{
+    return input->database && gw_database_has_table(input->database, "rocpd_api_ops");
+}
+
+const struct gw_importer gw_rpd_importer = {
+    {"rpd", "rocmProfileData", {[GW_RECORD_RANGES] = "add ROCTx ranges to the program"}},
+    probe_rpd,
+    read_rpd,
+};

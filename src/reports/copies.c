@@ -1,0 +1,75 @@
+#include "reports/report.h"
+
+struct row {
+    const char *direction;
+    gw_flag pageable, unified;
+    int64_t calls, total_bytes, total_ns, max_bytes;
+    double bytes_per_s;
+    int64_t sized_ns; // of the copies whose size was recorded
+};
+
+#define ROW struct row
+static const struct gw_column columns[] = {
+    GW_COLUMN(direction, GW_SHOW | GW_MATCH),
+    GW_COLUMN(pageable, GW_SHOW),
+    GW_COLUMN(unified, GW_IF_VARIED),
+    GW_COLUMN(calls, GW_SHOW),
+    GW_COLUMN(total_bytes, GW_SHOW, "size"),
+    GW_COLUMN(total_ns, GW_SHOW, "time"),
+    GW_COLUMN(bytes_per_s, GW_SHOW, "bandwidth"),
+    GW_COLUMN(max_bytes, GW_IF_ROOM, "largest"),
+};
+static const struct gw_table_spec table = GW_TABLE("copies", "Copies", GW_GRID, 0, columns);
+
+static void add_copy(struct row *row, const struct gw_op *op, const struct gw_work *work)
+{
+    row->calls++;
+    row->total_ns += GW_DURATION(op);
+    if (work->bytes != GW_NULL) {
+        row->total_bytes = gw_add(gw_or(row->total_bytes, 0), work->bytes);
+        row->max_bytes = gw_max(row->max_bytes, work->bytes);
+        row->sized_ns += GW_DURATION(op);
+    }
+}
+
+static void run_copies(const struct gw_request *request)
+{
+    GW_VECTOR(struct row) rows = {0};
+    struct gw_map row_of_key = {0};
+    int64_t unsized = 0;
+    int64_t as_kernels = 0;
+
+    GW_EACH (device, request->trace->devices) {
+        GW_EACH (op, device->ops) {
+            const struct gw_work *work = gw_work_of(request->trace, op);
+
+            as_kernels += op->kind == GW_KERNEL && op->category == GW_MEMORY;
+            if (op->kind == GW_COPY) {
+                add_copy(GW_GROUP(request->pool, row_of_key, rows,
+                                  gw_pair(work->direction, 2U * work->pageable + work->migration),
+                                  gw_direction_name(work->direction), (gw_flag)work->pageable, (gw_flag)work->migration,
+                                  .total_bytes = GW_NULL, .max_bytes = GW_NULL),
+                         op, work);
+                unsized += work->bytes == GW_NULL;
+            }
+        }
+    }
+    GW_EACH (row, rows) {
+        row->bytes_per_s = gw_ratio(row->total_bytes, row->sized_ns) * GW_SECOND;
+    }
+    GW_SORT_ROWS(request->pool, rows, total_ns, direction);
+    GW_ADD_TABLE(request->result, &table, rows);
+    gw_lacks(request, GW_RECORD_COPIES);
+    if (unsized > 0) {
+        gw_note(request->result, "The trace has no size for %s of these; sizes and bandwidths are those of the rest.",
+                gw_count(unsized).text);
+    }
+    if (as_kernels > 0) {
+        gw_note(request->result,
+                "%s more copies or fills ran as kernels, with no size or direction; `gpuwhy kernels` lists them.",
+                gw_count(as_kernels).text);
+    }
+}
+
+const struct gw_report gw_copies_report = {
+    "copies", "transfers by direction, with their bandwidth", run_copies, {&table}, GW_NEED_HOST};

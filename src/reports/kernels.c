@@ -1,0 +1,139 @@
+#include "derive/host.h"
+#include "derive/names.h"
+#include "reports/report.h"
+#include "reports/shapes.h"
+
+struct row {
+    const char *name, *short_name, *category, *op;
+    struct gw_stats stats;
+    double share;
+    struct gw_shape shape;
+    int64_t graph_calls;
+    gw_numbers durations;
+    struct gw_shapes shapes;
+};
+
+#define ROW struct row
+#define COLUMNS(detail_flags, shape_flags)                                                                          \
+    GW_COLUMN(name, GW_MATCH), GW_COLUMN(short_name, GW_SHOW | GW_LONG | GW_MATCH, "kernel"),                       \
+        GW_COLUMN(category, detail_flags), GW_STAT(calls, GW_SHOW | GW_SUM), GW_STAT(total_ns, GW_SHOW | GW_SUM),   \
+        GW_COLUMN(share, GW_SHOW | GW_SUM), GW_STAT(mean_ns), GW_STAT(median_ns, GW_SHOW),                          \
+        GW_COLUMN_AT("workgroups", shape.workgroups, detail_flags), GW_STAT(p90_ns, detail_flags),                  \
+        GW_STAT(min_ns, detail_flags), GW_STAT(max_ns, detail_flags),                                               \
+        GW_COLUMN_AT("workgroups_min", shape.workgroups_min), GW_COLUMN_AT("workgroups_max", shape.workgroups_max), \
+        GW_COLUMN_AT("grid", shape.grid, shape_flags), GW_COLUMN_AT("block", shape.block, shape_flags),             \
+        GW_COLUMN_AT("registers", shape.registers, shape_flags, "regs"),                                            \
+        GW_COLUMN_AT("shared_bytes", shape.shared_bytes, shape_flags), GW_COLUMN(graph_calls)
+
+static const struct gw_column columns[] = {COLUMNS(GW_IF_ROOM, 0)};
+static const struct gw_column shape_columns[] = {COLUMNS(0, GW_SHOW)};
+static const struct gw_column op_columns[] = {COLUMNS(0, 0), GW_COLUMN(op, GW_SHOW | GW_LONG | GW_MATCH, "operator")};
+static const struct gw_table_spec table = GW_TABLE("kernels", "Kernels", GW_GRID, 20, columns);
+static const struct gw_table_spec shape_table =
+    GW_TABLE("kernels", "Kernels by launch shape", GW_GRID, 20, shape_columns);
+static const struct gw_table_spec op_table = GW_TABLE("kernels", "Kernels by operator", GW_GRID, 20, op_columns);
+
+struct grouping {
+    const struct gw_request *request;
+    bool by_family, by_op, by_shape;
+    GW_VECTOR(struct row) rows;
+    struct gw_map row_of_key, family_of_name;
+    struct gw_intern families, shapes;
+    int64_t total_ns, graph_ns, whole_graph_ns;
+};
+
+static uint32_t family_of(struct grouping *grouping, uint32_t name)
+{
+    struct gw_pool *pool = grouping->request->pool;
+    uint32_t *family = gw_map_at(pool, &grouping->family_of_name, name);
+
+    if (*family == GW_NONE) {
+        *family =
+            gw_intern_text(pool, &grouping->families, gw_family_of(pool, gw_text(grouping->request->trace, name)));
+    }
+    return *family;
+}
+
+static uint32_t shape_of(struct grouping *grouping, const struct gw_work *work)
+{
+    int64_t shape[] = {work->grid[0],  work->grid[1],  work->grid[2],   work->block[0],
+                       work->block[1], work->block[2], work->registers, work->shared_bytes};
+
+    return gw_intern(grouping->request->pool, &grouping->shapes, shape, sizeof shape);
+}
+
+static struct row *row_of(struct grouping *grouping, const struct gw_op *op)
+{
+    const struct gw_request *request = grouping->request;
+    uint32_t name = grouping->by_family ? family_of(grouping, op->name) : op->name;
+    const struct gw_interval *owner =
+        grouping->by_op && !op->in_graph ? gw_context_of_op(request->view, op).operation : NULL;
+    uint32_t detail = owner                ? owner->name
+                      : grouping->by_shape ? shape_of(grouping, gw_work_of(request->trace, op))
+                                           : GW_NONE;
+
+    return GW_GROUP(request->pool, grouping->row_of_key, grouping->rows, gw_pair(name, detail),
+                    grouping->by_family ? gw_interned(&grouping->families, name) : gw_text(request->trace, name),
+                    .category = gw_category_of(request->view, op),
+                    .op = owner ? gw_text(request->trace, owner->name) : NULL);
+}
+
+static void add_op(struct grouping *grouping, const struct gw_op *op)
+{
+    const struct gw_request *request = grouping->request;
+
+    grouping->whole_graph_ns += op->kind == GW_GRAPH ? GW_DURATION(op) : 0;
+    if (op->kind == GW_KERNEL) {
+        struct row *row = row_of(grouping, op);
+
+        *GW_APPEND(request->pool, row->durations) = GW_DURATION(op);
+        gw_count_shape(request->pool, &row->shapes, request->trace, op);
+        row->graph_calls += op->in_graph;
+        grouping->total_ns += GW_DURATION(op);
+        grouping->graph_ns += op->in_graph ? GW_DURATION(op) : 0;
+    }
+}
+
+static void add_notes(const struct grouping *grouping)
+{
+    const struct gw_request *request = grouping->request;
+
+    if (!gw_lacks(request, GW_RECORD_OPS) && grouping->by_op && !gw_lacks(request, GW_RECORD_OPERATORS) &&
+        grouping->graph_ns > 0) {
+        gw_note(request->result, "%s (%s) ran in graphs, whose kernels have no operator.",
+                gw_time(grouping->graph_ns).text, gw_percent(gw_ratio(grouping->graph_ns, grouping->total_ns)).text);
+    }
+    if (grouping->whole_graph_ns > 0) {
+        gw_note(request->result, "%s more ran in graphs that were recorded whole; to see their kernels, %s.",
+                gw_time(grouping->whole_graph_ns).text,
+                gw_how_to_record(request->pool, request->trace, GW_RECORD_GRAPH_NODES));
+    }
+}
+
+static void run_kernels(const struct gw_request *request)
+{
+    struct grouping grouping = {request, gw_equal(request->by, "family"), gw_equal(request->by, "op"),
+                                .by_shape = gw_equal(request->by, "shape")};
+
+    GW_EACH (device, request->trace->devices) {
+        GW_EACH (op, device->ops) {
+            add_op(&grouping, op);
+        }
+    }
+    GW_EACH (row, grouping.rows) {
+        row->stats = gw_stats_of(&row->durations);
+        row->share = gw_ratio(row->stats.total_ns, grouping.total_ns);
+        row->shape = gw_usual_shape(request->pool, &row->shapes);
+    }
+    GW_SORT_ROWS(request->pool, grouping.rows, stats.total_ns, name);
+    GW_SHORTEN(request->pool, grouping.rows, name, short_name);
+    GW_ADD_TABLE(request->result,
+                 grouping.by_op      ? &op_table
+                 : grouping.by_shape ? &shape_table
+                                     : &table,
+                 grouping.rows);
+    add_notes(&grouping);
+}
+
+const struct gw_report gw_kernels_report = {
+    "kernels", "each kernel's calls, times and launch shape", run_kernels, {&table}, GW_NEED_OPS, "family|op|shape"};

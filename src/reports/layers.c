@@ -1,0 +1,151 @@
+#include "derive/layers.h"
+
+#include "derive/timeline.h"
+#include "reports/report.h"
+
+struct row {
+    struct gw_place place;
+    int64_t layer, repeats, ops_per_repeat, kernels_per_repeat, median_ns, total_ns, start_ns;
+    const char *main_kernel, *short_name;
+    const struct gw_layer *found;
+    const struct gw_device *device;
+};
+
+#define ROW struct row
+static const struct gw_column columns[] = {
+    GW_PLACE_COLUMNS,
+    GW_COLUMN(layer, GW_SHOW | GW_ID),
+    GW_COLUMN(repeats, GW_SHOW),
+    GW_COLUMN(ops_per_repeat, GW_SHOW, "ops"),
+    GW_COLUMN(kernels_per_repeat, GW_SHOW, "kernels"),
+    GW_COLUMN(median_ns, GW_SHOW),
+    GW_COLUMN(total_ns, GW_SHOW),
+    GW_COLUMN(start_ns),
+    GW_COLUMN(main_kernel),
+    GW_COLUMN(short_name, GW_SHOW | GW_LONG, "largest kernel"),
+};
+static const struct gw_table_spec table =
+    GW_TABLE("layers", "Runs of ops that repeat within a typical step", GW_GRID, 8, columns);
+#undef ROW
+
+struct op_row {
+    int64_t layer, position;
+    const char *name, *short_name, *category;
+    int64_t median_ns, gap_before_ns;
+    double share;
+};
+
+typedef GW_VECTOR(struct op_row) op_rows;
+
+#define ROW struct op_row
+static const struct gw_column op_columns[] = {
+    GW_COLUMN(layer, GW_IF_VARIED | GW_ID),
+    GW_COLUMN(position, GW_SHOW | GW_ID, "#"),
+    GW_COLUMN(name, GW_MATCH),
+    GW_COLUMN(short_name, GW_SHOW | GW_LONG | GW_MATCH, "op"),
+    GW_COLUMN(category, GW_IF_ROOM),
+    GW_COLUMN(gap_before_ns, GW_SHOW | GW_SUM),
+    GW_COLUMN(median_ns, GW_SHOW | GW_SUM),
+    GW_COLUMN(share, GW_SHOW | GW_BAR),
+};
+static const struct gw_table_spec ops_table =
+    GW_TABLE("layer_ops", "The costliest, op by op (medians over its repeats)", GW_GRID, 48, op_columns);
+
+static struct row describe(const struct gw_request *request, const struct gw_device *device,
+                           const struct gw_layer *layer)
+{
+    struct row row = {gw_place_of(request->trace, device),
+                      0,
+                      (int64_t)layer->repeats,
+                      (int64_t)layer->length,
+                      .start_ns = layer->ops[0]->start_ns,
+                      .found = layer,
+                      .device = device};
+    const struct gw_op *largest = layer->ops[0];
+    gw_numbers durations = {0};
+
+    for (size_t i = 0; i < layer->length; i++) {
+        row.kernels_per_repeat += layer->ops[i]->kind == GW_KERNEL;
+        largest = GW_DURATION(layer->ops[i]) > GW_DURATION(largest) ? layer->ops[i] : largest;
+    }
+    for (const struct gw_op **ops = layer->ops; ops < layer->ops + layer->length * layer->repeats;
+         ops += layer->length) {
+        struct gw_span time = GW_SPAN_OF(ops[0]);
+
+        for (size_t i = 1; i < layer->length; i++) {
+            time = (struct gw_span){gw_min(time.start_ns, ops[i]->start_ns), gw_max(time.end_ns, ops[i]->end_ns)};
+        }
+        *GW_APPEND(request->pool, durations) = gw_length_ns(time);
+        row.total_ns += gw_length_ns(time);
+    }
+    row.median_ns = gw_median(&durations);
+    row.main_kernel = gw_text(request->trace, largest->name);
+    return row;
+}
+
+static int64_t gap_before_ns(const struct gw_timeline *timeline, const struct gw_op *op)
+{
+    size_t begun = GW_COUNT_UP_TO(timeline->gaps, op->start_ns - 1);
+    const struct gw_gap *gap = begun ? &timeline->gaps.items[begun - 1] : NULL;
+
+    return gap && gap->end_ns == op->start_ns ? GW_DURATION(gap) : 0;
+}
+
+static op_rows list_ops(const struct gw_request *request, const struct row *row)
+{
+    const struct gw_layer *layer = row->found;
+    const struct gw_timeline *timeline = gw_timeline_of(request->view, row->device);
+    gw_numbers durations = {0};
+    gw_numbers gaps = {0};
+    op_rows rows = {0};
+
+    for (size_t position = 0; position < layer->length; position++) {
+        durations.count = gaps.count = 0;
+        for (size_t repeat = 0; repeat < layer->repeats; repeat++) {
+            const struct gw_op *op = layer->ops[repeat * layer->length + position];
+
+            *GW_APPEND(request->pool, durations) = GW_DURATION(op);
+            *GW_APPEND(request->pool, gaps) = gap_before_ns(timeline, op);
+        }
+        int64_t median_ns = gw_median(&durations);
+
+        *GW_APPEND(request->pool, rows) = (struct op_row){row->layer,
+                                                          (int64_t)position + 1,
+                                                          gw_text(request->trace, layer->ops[position]->name),
+                                                          NULL,
+                                                          gw_category_of(request->view, layer->ops[position]),
+                                                          median_ns,
+                                                          gw_median(&gaps),
+                                                          gw_ratio(median_ns, row->median_ns)};
+    }
+    GW_SHORTEN(request->pool, rows, name, short_name);
+    return rows;
+}
+
+static void run_layers(const struct gw_request *request)
+{
+    GW_VECTOR(struct row) rows = {0};
+
+    GW_EACH (device, request->trace->devices) {
+        gw_layers layers = gw_find_layers(request->view, request->pool, device);
+
+        GW_EACH (layer, layers) {
+            *GW_APPEND(request->pool, rows) = describe(request, device, layer);
+        }
+    }
+    GW_SORT_ROWS(request->pool, rows, total_ns, main_kernel);
+    GW_SHORTEN(request->pool, rows, main_kernel, short_name);
+    GW_EACH (row, rows) {
+        row->layer = GW_INDEX_OF(rows, row) + 1;
+    }
+    op_rows ops = rows.count ? list_ops(request, rows.items) : (op_rows){0};
+
+    GW_ADD_TABLE(request->result, &table, rows);
+    GW_ADD_TABLE(request->result, &ops_table, ops);
+    if (!gw_lacks(request, GW_RECORD_OPS) && rows.count == 0) {
+        gw_note(request->result, "No run of ops repeats three times within a step.");
+    }
+}
+
+const struct gw_report gw_layers_report = {
+    "layers", "the repeating run of kernels, op by op", run_layers, {&table, &ops_table}, GW_NEED_HOST};

@@ -1,0 +1,246 @@
+#include "derive/host.h"
+#include "derive/owners.h"
+#include "hardware/flops.h"
+#include "reports/report.h"
+
+struct row {
+    const char *name, *shapes, *types, *site, *forward;
+    int64_t calls, total_ns, self_ns, gpu_ns, self_gpu_ns, gpu_ops, backward_gpu_ns, flops;
+    double tflops_per_s;
+    int64_t flops_gpu_ns; // of the calls whose FLOPs are known
+    int64_t until_ns;     // on `thread`
+    uint32_t thread;
+};
+
+#define ROW struct row
+#define COLUMNS(detail_flags)                                                                                \
+    GW_COLUMN(name, GW_SHOW | GW_LONG | GW_MATCH), GW_COLUMN(calls, GW_SHOW | GW_SUM),                       \
+        GW_COLUMN(gpu_ns, GW_SHOW, "GPU"), GW_COLUMN(self_gpu_ns, (detail_flags) | GW_SUM, "GPU self"),      \
+        GW_COLUMN(total_ns, detail_flags, "host"), GW_COLUMN(self_ns, (detail_flags) | GW_SUM, "host self"), \
+        GW_COLUMN(gpu_ops), GW_COLUMN(flops), GW_COLUMN(tflops_per_s, GW_SHOW, "TFLOP/s"),                   \
+        GW_COLUMN(backward_gpu_ns, (detail_flags)&GW_IF_ROOM, "backward"), GW_COLUMN(forward)
+
+static const struct gw_column columns[] = {COLUMNS(GW_IF_ROOM)};
+static const struct gw_column shape_columns[] = {COLUMNS(0), GW_COLUMN(shapes, GW_SHOW | GW_LONG), GW_COLUMN(types)};
+static const struct gw_column site_columns[] = {COLUMNS(0), GW_COLUMN(site, GW_SHOW | GW_LONG | GW_MATCH)};
+static const struct gw_table_spec table =
+    GW_TABLE("ops", "Operators (each includes those inside it, except in \"self\")", GW_GRID, 20, columns);
+static const struct gw_table_spec frame_table =
+    GW_TABLE("ops", "Python functions (each includes those it calls, except in \"self\")", GW_GRID, 20, columns);
+static const struct gw_table_spec shape_table =
+    GW_TABLE("ops", "Operators by input shapes", GW_GRID, 20, shape_columns);
+static const struct gw_table_spec site_table =
+    GW_TABLE("ops", "Operators by site (a backward one has its forward one's)", GW_GRID, 20, site_columns);
+
+// The forward operator that last had a sequence number: it made the backward node.
+struct origin {
+    uint32_t row, site;
+};
+
+struct grouping {
+    const struct gw_request *request;
+    enum gw_interval_kind kind;
+    bool by_shape, by_site;
+    GW_VECTOR(struct row) rows;
+    GW_VECTOR(struct origin) origins;
+    gw_numbers flops;
+    struct gw_map row_of_key, origin_of_sequence, flops_of_inputs;
+    struct gw_intern shape_keys;
+};
+
+// What an interval passes on to those inside it.
+struct visit {
+    uint32_t row, forward_site;
+    bool backward;
+};
+
+static uint32_t row_of(struct grouping *grouping, const struct gw_interval *interval, uint32_t site)
+{
+    const struct gw_request *request = grouping->request;
+    const struct gw_trace *trace = request->trace;
+    const struct gw_inputs *inputs = grouping->by_shape ? gw_inputs_of(trace, interval) : NULL;
+    uint32_t detail = inputs ? gw_intern(request->pool, &grouping->shape_keys,
+                                         (uint32_t[]){inputs->shapes, inputs->types}, 2 * sizeof(uint32_t))
+                             : site;
+    const char *name = gw_text(trace, interval->name);
+    const struct row *row =
+        GW_GROUP(request->pool, grouping->row_of_key, grouping->rows, gw_pair(interval->name, detail),
+                 grouping->kind == GW_FRAME ? gw_frame_as_site(request->pool, name) : name,
+                 inputs ? gw_text(trace, inputs->shapes) : NULL, inputs ? gw_text(trace, inputs->types) : NULL,
+                 gw_site_text(request->view, site), .backward_gpu_ns = GW_NULL, .flops = GW_NULL, .thread = GW_NONE);
+
+    return GW_INDEX_OF(grouping->rows, row);
+}
+
+static void add_flops(struct grouping *grouping, struct row *row, const struct gw_interval *operation, int64_t gpu_ns)
+{
+    const struct gw_request *request = grouping->request;
+    int64_t flops =
+        *GW_GROUP(request->pool, grouping->flops_of_inputs, grouping->flops,
+                  gw_pair(operation->name, operation->inputs), gw_flops_of(request->pool, request->trace, operation));
+
+    if (flops != GW_NULL) {
+        row->flops = gw_add(gw_or(row->flops, 0), flops);
+        row->flops_gpu_ns += gpu_ns;
+        row->tflops_per_s += gpu_ns > 0 ? (double)flops : 0; // a sum until the end
+    }
+}
+
+static void count(struct grouping *grouping, uint32_t thread, const struct gw_interval *interval, struct row *row,
+                  struct row *parent)
+{
+    struct gw_view *view = grouping->request->view;
+    const struct gw_thread *owner = &view->trace->threads.items[thread];
+    int64_t host_ns = gw_host_ns(view, owner->process, GW_SPAN_OF(interval));
+    int64_t gpu_ns = gw_launched_in(view, thread, GW_SPAN_OF(interval)).gpu_ns;
+
+    if (host_ns == GW_NULL && gpu_ns == 0) {
+        return;
+    }
+    row->until_ns = row->thread == thread ? row->until_ns : GW_NULL;
+    row->thread = thread;
+    struct gw_owned fresh = gw_launched_in(view, thread, gw_uncovered(GW_SPAN_OF(interval), &row->until_ns));
+
+    row->calls++;
+    row->total_ns += gw_or(host_ns, 0);
+    row->self_ns += gw_or(host_ns, 0);
+    row->gpu_ns += fresh.gpu_ns;
+    row->gpu_ops += fresh.ops;
+    row->self_gpu_ns += gpu_ns;
+    if (parent) {
+        struct gw_span inside =
+            gw_clip(GW_SPAN_OF(interval), GW_SPAN_OF(&owner->intervals[grouping->kind].items[interval->parent]));
+
+        parent->self_ns -= gw_or(gw_host_ns(view, owner->process, inside), 0);
+        parent->self_gpu_ns -= gw_launched_in(view, thread, inside).gpu_ns;
+    }
+    if (grouping->kind == GW_OPERATOR && interval->inputs != GW_NONE) {
+        add_flops(grouping, row, interval, gpu_ns);
+    }
+}
+
+static uint32_t site_at(const struct grouping *grouping, uint32_t thread, const struct gw_interval *interval)
+{
+    struct gw_context context = gw_context_at(grouping->request->view, thread, interval->start_ns);
+
+    return gw_site_of(grouping->request->view, &context);
+}
+
+// Forward operators are visited in a first pass, so that backward ones can find them in the second.
+static void visit_interval(struct grouping *grouping, uint32_t thread, size_t index, struct visit *visits,
+                           bool backward_pass)
+{
+    const struct gw_request *request = grouping->request;
+    const struct gw_thread *owner = &request->trace->threads.items[thread];
+    const struct gw_interval *interval = &owner->intervals[grouping->kind].items[index];
+    struct visit outer =
+        interval->parent == GW_NONE ? (struct visit){GW_NONE, GW_NONE, false} : visits[interval->parent];
+    bool is_node = grouping->kind == GW_OPERATOR && gw_inputs_of(request->trace, interval)->backward;
+    bool numbered = grouping->kind == GW_OPERATOR && interval->sequence != GW_NONE;
+    uint64_t sequence = gw_pair(owner->process, interval->sequence);
+
+    visits[index].backward = outer.backward || is_node;
+    if (visits[index].backward != backward_pass) {
+        return;
+    }
+    uint32_t found = is_node && numbered ? gw_map_get(&grouping->origin_of_sequence, sequence) : GW_NONE;
+    uint32_t forward_site = found == GW_NONE ? outer.forward_site : grouping->origins.items[found].site;
+    uint32_t site = !grouping->by_site        ? GW_NONE
+                    : forward_site != GW_NONE ? forward_site
+                                              : site_at(grouping, thread, interval);
+    uint32_t row = row_of(grouping, interval, site);
+    struct row *rows = grouping->rows.items;
+
+    visits[index] = (struct visit){row, forward_site, backward_pass};
+    count(grouping, thread, interval, &rows[row], outer.row == GW_NONE ? NULL : &rows[outer.row]);
+    if (found != GW_NONE) {
+        struct row *forward = &rows[grouping->origins.items[found].row];
+
+        rows[row].forward = forward->name;
+        forward->backward_gpu_ns =
+            gw_or(forward->backward_gpu_ns, 0) +
+            (outer.backward ? 0 : gw_launched_in(request->view, thread, GW_SPAN_OF(interval)).gpu_ns);
+    } else if (numbered && !backward_pass) {
+        *GW_GROUP(request->pool, grouping->origin_of_sequence, grouping->origins, sequence, 0) =
+            (struct origin){row, site};
+    }
+}
+
+static void group_intervals(struct grouping *grouping)
+{
+    const struct gw_trace *trace = grouping->request->trace;
+    struct visit **visits = GW_NEW_ARRAY(grouping->request->pool, struct visit *, trace->threads.count);
+
+    for (int pass = 0; pass < 2; pass++) {
+        for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
+            size_t intervals = trace->threads.items[thread].intervals[grouping->kind].count;
+
+            visits[thread] = pass ? visits[thread] : GW_NEW_ARRAY(grouping->request->pool, struct visit, intervals);
+            for (size_t i = 0; i < intervals; i++) {
+                visit_interval(grouping, thread, i, visits[thread], pass);
+            }
+        }
+    }
+}
+
+static void note_unowned_time(const struct gw_request *request)
+{
+    int64_t total_ns = 0;
+    int64_t graph_ns = 0;
+    int64_t unlinked_ns = 0;
+
+    GW_EACH (device, request->trace->devices) {
+        GW_EACH (op, device->ops) {
+            total_ns += GW_DURATION(op);
+            graph_ns += op->in_graph ? GW_DURATION(op) : 0;
+            unlinked_ns += op->launch == GW_NONE && !op->in_graph ? GW_DURATION(op) : 0;
+        }
+    }
+    if (graph_ns > 0) {
+        gw_note(request->result,
+                "%s (%s of GPU time) was replayed by graphs, with no operator for each kernel; `gpuwhy kernels` lists "
+                "them.",
+                gw_time(graph_ns).text, gw_percent(gw_ratio(graph_ns, total_ns)).text);
+    }
+    if (unlinked_ns > 0) {
+        gw_note(request->result, "%s (%s of GPU time) has no launch in the trace, and so no operator.",
+                gw_time(unlinked_ns).text, gw_percent(gw_ratio(unlinked_ns, total_ns)).text);
+    }
+}
+
+static void run_ops(const struct gw_request *request)
+{
+    bool by_frame = gw_equal(request->by, "frame");
+    struct grouping grouping = {request, by_frame ? GW_FRAME : GW_OPERATOR, gw_equal(request->by, "shape"),
+                                .by_site = gw_equal(request->by, "site")};
+    size_t kept = 0;
+
+    group_intervals(&grouping);
+    GW_EACH (row, grouping.rows) {
+        row->tflops_per_s = gw_ratio(1, row->flops_gpu_ns) * row->tflops_per_s / 1000;
+        if (row->calls > 0) {
+            grouping.rows.items[kept++] = *row;
+        }
+    }
+    grouping.rows.count = kept;
+    GW_SORT_ROWS(request->pool, grouping.rows, total_ns, name);
+    if (request->trace->devices.count > 0) {
+        GW_SORT_ROWS(request->pool, grouping.rows, gpu_ns, name);
+    }
+    GW_ADD_TABLE(request->result,
+                 by_frame            ? &frame_table
+                 : grouping.by_shape ? &shape_table
+                 : grouping.by_site  ? &site_table
+                                     : &table,
+                 grouping.rows);
+    if (!gw_lacks(request, by_frame ? GW_RECORD_FRAMES : GW_RECORD_OPERATORS)) {
+        note_unowned_time(request);
+        if (!by_frame) {
+            gw_lacks(request, grouping.by_site ? GW_RECORD_FRAMES : GW_RECORD_SHAPES);
+        }
+    }
+}
+
+const struct gw_report gw_ops_report = {"ops",       "GPU time and FLOPs by operator, shape, line or function",
+                                        run_ops,     {&table},
+                                        GW_NEED_ALL, "shape|site|frame"};

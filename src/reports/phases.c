@@ -1,0 +1,151 @@
+#include "derive/host.h"
+#include "reports/report.h"
+
+enum phase {
+    DATA,
+    FORWARD,
+    BACKWARD,
+    OPTIMIZER,
+    OTHER,
+    PHASES
+};
+
+struct row {
+    const char *phase;
+    int64_t host_ns, gpu_ns, gpu_ops;
+    double gpu_share;
+};
+
+#define ROW struct row
+static const struct gw_column columns[] = {
+    GW_COLUMN(phase, GW_SHOW | GW_MATCH),
+    GW_COLUMN(host_ns, GW_SHOW),
+    GW_COLUMN(gpu_ns, GW_SHOW, "GPU"),
+    GW_COLUMN(gpu_ops, GW_SHOW, "GPU ops"),
+    GW_COLUMN(gpu_share, GW_SHOW | GW_BAR, "share"),
+};
+static const struct gw_table_spec table = GW_TABLE("phases", "Phases (host and GPU time overlap)", GW_GRID, 0, columns);
+
+struct phasing {
+    struct gw_view *view;
+    unsigned traits; // of all ranges and operators in the trace
+    struct row rows[PHASES];
+};
+
+// Where the user did not name the forward pass, it is every operator that is in no other phase.
+static enum phase phase_of(const struct phasing *phasing, unsigned traits)
+{
+    static const struct {
+        unsigned traits;
+        enum phase phase;
+    } order[] = {
+        {GW_NAMED_OPTIMIZER, OPTIMIZER}, {GW_NAMED_BACKWARD, BACKWARD}, {GW_NAMED_DATA | GW_IN_DATA_LOADER, DATA},
+        {GW_NAMED_FORWARD, FORWARD},     {GW_IN_AUTOGRAD, BACKWARD},    {GW_IN_OPTIMIZER, OPTIMIZER},
+    };
+
+    for (size_t i = 0; i < GW_COUNT_OF(order); i++) {
+        if (traits & order[i].traits) {
+            return order[i].phase;
+        }
+    }
+    return traits & GW_IN_OPERATOR && !(phasing->traits & GW_NAMED_FORWARD) ? FORWARD : OTHER;
+}
+
+static unsigned traits_in(const struct gw_request *request)
+{
+    const struct gw_trace *trace = request->trace;
+    bool *seen = GW_NEW_ARRAY(request->pool, bool, gw_text_count(trace));
+    unsigned traits = 0;
+
+    GW_EACH (thread, trace->threads) {
+        traits |= thread->intervals[GW_OPERATOR].count ? GW_IN_OPERATOR : 0;
+        GW_EACH (range, thread->intervals[GW_RANGE]) {
+            traits |= seen[range->name] ? 0 : gw_traits_of(GW_RANGE, gw_text(trace, range->name));
+            seen[range->name] = true;
+        }
+    }
+    return traits;
+}
+
+static struct gw_span time_of(const struct gw_thread *thread)
+{
+    struct gw_span time = {INT64_MAX, GW_NULL};
+
+    for (int kind = 0; kind < GW_INTERVAL_KINDS; kind++) {
+        GW_EACH (interval, thread->intervals[kind]) {
+            time = (struct gw_span){gw_min(time.start_ns, interval->start_ns), gw_max(time.end_ns, interval->end_ns)};
+        }
+    }
+    return time;
+}
+
+// Each instant of the main thread goes to one phase. While autograd's threads work, it is waiting for them.
+static void add_host_time(struct phasing *phasing, struct gw_pool *pool, uint32_t main)
+{
+    const struct gw_trace *trace = phasing->view->trace;
+    uint32_t process = trace->threads.items[main].process;
+    struct gw_span time = time_of(&trace->threads.items[main]);
+    gw_indexes workers = {0};
+
+    GW_EACH (thread, trace->threads) {
+        uint32_t index = GW_INDEX_OF(trace->threads, thread);
+
+        if (thread->process == process && thread->intervals[GW_OPERATOR].count > 0 &&
+            gw_is_worker(phasing->view, index)) {
+            *GW_APPEND(pool, workers) = index;
+        }
+    }
+    for (int64_t at_ns = time.start_ns, until_ns; at_ns < time.end_ns; at_ns = until_ns) {
+        struct gw_context context = gw_own_context_at(phasing->view, main, at_ns);
+
+        until_ns = gw_min(context.until_ns, time.end_ns);
+        GW_EACH (worker, workers) {
+            struct gw_context other = gw_own_context_at(phasing->view, *worker, at_ns);
+
+            context.traits |= other.traits & GW_IN_AUTOGRAD;
+            until_ns = gw_min(until_ns, other.until_ns);
+        }
+        phasing->rows[phase_of(phasing, context.traits)].host_ns +=
+            gw_or(gw_host_ns(phasing->view, process, (struct gw_span){at_ns, until_ns}), 0);
+    }
+}
+
+static void run_phases(const struct gw_request *request)
+{
+    struct phasing phasing = {
+        request->view, traits_in(request), {{"data"}, {"forward"}, {"backward"}, {"optimizer"}, {"other"}}};
+    int64_t gpu_ns = 0;
+
+    if (!(phasing.traits & (GW_NAMED_PHASES | GW_IN_OPERATOR | GW_IN_OPTIMIZER | GW_IN_DATA_LOADER))) {
+        gw_add_rows(request->result, &table, NULL, 0);
+        gw_note(request->result,
+                "The trace names no phases: it has no operators, and no ranges such as forward, backward or "
+                "optimizer_step. To get them, %s.",
+                gw_how_to_record(request->pool, request->trace, GW_RECORD_RANGES));
+        return;
+    }
+    for (uint32_t process = 0; process < request->trace->processes.count; process++) {
+        if (gw_main_thread(request->view, process) != GW_NONE) {
+            add_host_time(&phasing, request->pool, gw_main_thread(request->view, process));
+        }
+    }
+    GW_EACH (device, request->trace->devices) {
+        GW_EACH (op, device->ops) {
+            struct row *row = &phasing.rows[phase_of(&phasing, gw_context_of_op(request->view, op).traits)];
+
+            row->gpu_ns += GW_DURATION(op);
+            row->gpu_ops++;
+            gpu_ns += GW_DURATION(op);
+        }
+    }
+    for (int phase = 0; phase < PHASES; phase++) {
+        phasing.rows[phase].gpu_share = gw_ratio(phasing.rows[phase].gpu_ns, gpu_ns);
+    }
+    gw_add_rows(request->result, &table, phasing.rows, PHASES);
+    if (!(phasing.traits & GW_NAMED_FORWARD) && phasing.traits & GW_IN_OPERATOR) {
+        gw_note(request->result, "No range is named forward, so that phase is every operator outside the other three.");
+    }
+}
+
+const struct gw_report gw_phases_report = {
+    "phases", "data, forward, backward and optimizer time", run_phases, {&table}, GW_NEED_HOST};

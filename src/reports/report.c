@@ -1,0 +1,151 @@
+#include "reports/report.h"
+
+#include "derive/names.h"
+
+static const struct gw_report *const reports[] = {
+    &gw_summary_report, &gw_findings_report, &gw_info_report,   &gw_devices_report, &gw_categories_report,
+    &gw_kernels_report, &gw_steps_report,    &gw_layers_report, &gw_idle_report,    &gw_gaps_report,
+    &gw_api_report,     &gw_syncs_report,    &gw_ops_report,    &gw_ranges_report,  &gw_phases_report,
+    &gw_marks_report,   &gw_comm_report,     &gw_copies_report, &gw_memory_report,
+};
+
+const struct gw_report *gw_report_at(size_t index)
+{
+    return index < GW_COUNT_OF(reports) ? reports[index] : NULL;
+}
+
+const struct gw_report *gw_report_named(const char *name)
+{
+    for (size_t i = 0; i < GW_COUNT_OF(reports); i++) {
+        if (gw_equal(reports[i]->name, name)) {
+            return reports[i];
+        }
+    }
+    return NULL;
+}
+
+void gw_run_report(const struct gw_report *report, struct gw_request request)
+{
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(request.view->pool);
+
+    request.pool = scratch;
+    request.trace = request.view->trace;
+    request.by = request.by && report->groupings && gw_is_any(request.by, report->groupings) ? request.by : NULL;
+    request.result->report = report->name;
+    size_t first = request.result->tables.count;
+
+    report->run(&request);
+    for (size_t i = first; i < request.result->tables.count; i++) {
+        struct gw_table *table = request.result->tables.items[i];
+
+        table->is_main = gw_equal(table->spec->name, report->tables[0]->name);
+    }
+}
+
+const char *gw_how_to_record(struct gw_pool *pool, const struct gw_trace *trace, enum gw_record record)
+{
+    const char *how = trace->format->how_to_record[record];
+    bool pytorch_only = record == GW_RECORD_OPERATORS || record == GW_RECORD_FRAMES || record == GW_RECORD_SHAPES;
+
+    if (how) {
+        return how;
+    }
+    return gw_format(pool, "%s does not record them here%s", trace->format->title,
+                     pytorch_only ? ", but the PyTorch profiler does" : "");
+}
+
+bool gw_lacks(const struct gw_request *request, enum gw_record record)
+{
+    static const char *const what[GW_RECORD_KINDS] = {
+        "GPU work", "CUDA or HIP calls", "operators", "Python frames", "input shapes",
+        "ranges",   "memory events",     "copies",
+    };
+
+    if (gw_has_recorded(request->trace, record)) {
+        return false;
+    }
+    gw_note(request->result, "The trace has no %s: %s.", what[record],
+            gw_how_to_record(request->pool, request->trace, record));
+    return true;
+}
+
+const char *gw_lost_data_of(const struct gw_trace *trace)
+{
+    for (int notice = 0; notice < GW_NOTICE_KINDS; notice++) {
+        if (trace->notices[notice] > 0 && gw_notice_texts[notice].lost_data && notice != GW_OPEN_RANGES) {
+            return gw_notice_texts[notice].code;
+        }
+    }
+    return NULL;
+}
+
+struct gw_stats gw_stats_of(gw_numbers *durations)
+{
+    struct gw_stats stats = {(int64_t)durations->count, 0, GW_NULL, GW_NULL, GW_NULL, GW_NULL, GW_NULL};
+
+    GW_EACH (duration_ns, *durations) {
+        stats.total_ns += *duration_ns;
+        stats.min_ns = gw_min(gw_or(stats.min_ns, INT64_MAX), *duration_ns);
+        stats.max_ns = gw_max(stats.max_ns, *duration_ns);
+    }
+    if (stats.calls > 0) {
+        stats.mean_ns = (stats.total_ns + stats.calls / 2) / stats.calls;
+        stats.median_ns = gw_median(durations);
+        stats.p90_ns = gw_percentile(durations, 90);
+    }
+    return stats;
+}
+
+const char *gw_gpu_name(struct gw_pool *pool, const struct gw_trace *trace, const struct gw_gpu *gpu)
+{
+    const char *name = gw_text(trace, gpu->name);
+    const char *architecture = gw_text(trace, gpu->architecture);
+
+    if (!name || !*name || !architecture) {
+        return name && *name ? name : architecture;
+    }
+    return gw_format(pool, "%s (%s)", name, architecture);
+}
+
+static int by_number_and_text(const void *a, const void *b, void *context)
+{
+    const size_t *offsets = context;
+    const void *numbers[] = {(const char *)a + offsets[0], (const char *)b + offsets[0]};
+    const void *texts[] = {(const char *)a + offsets[1], (const char *)b + offsets[1]};
+    int order = gw_compare(*(const int64_t *)numbers[1], *(const int64_t *)numbers[0]);
+
+    return order ? order : gw_compare_text(*(const char *const *)texts[0], *(const char *const *)texts[1]);
+}
+
+void gw_sort_rows(struct gw_pool *pool, void *rows, size_t count, size_t row_bytes, size_t number_at, size_t text_at)
+{
+    gw_sort(pool, rows, count, row_bytes, by_number_and_text, (size_t[]){number_at, text_at});
+}
+
+void gw_shorten(struct gw_pool *pool, void *rows, size_t count, size_t row_bytes, size_t name_at, size_t short_at)
+{
+    const char **names = GW_NEW_ARRAY(pool, const char *, count);
+
+    for (size_t i = 0; i < count; i++) {
+        memcpy(&names[i], (char *)rows + i * row_bytes + name_at, sizeof names[i]);
+    }
+    names = gw_short_names(pool, names, count);
+    for (size_t i = 0; i < count; i++) {
+        memcpy((char *)rows + i * row_bytes + short_at, &names[i], sizeof names[i]);
+    }
+}
+
+void gw_offer(struct gw_pool *pool, gw_leaders *leaders, size_t limit, struct gw_leader entry)
+{
+    if (leaders->count < limit) {
+        GW_APPEND(pool, *leaders);
+    } else if (entry.key <= GW_LAST(*leaders).key) {
+        return;
+    }
+    size_t place = leaders->count - 1;
+
+    for (; place > 0 && leaders->items[place - 1].key < entry.key; place--) {
+        leaders->items[place] = leaders->items[place - 1];
+    }
+    leaders->items[place] = entry;
+}

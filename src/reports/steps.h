@@ -1,0 +1,24 @@
+// What the summary and the findings share with the steps report.
+#pragma once
+
+#include "derive/steps.h"
+#include "reports/report.h"
+
+extern const struct gw_table_spec gw_step_stats_table;
+
+struct gw_step_stats {
+    struct gw_place place;
+    const char *kind;
+    struct gw_stats stats; // of the steady steps' wall times
+    int64_t median_busy_ns, median_ops, median_batch, median_tokens, slow_steps;
+    double busy_share, tokens_per_s;
+    gw_flag inferred;
+};
+
+// `calls` is 0 if the device has no steady step of this kind.
+struct gw_step_stats gw_step_stats_of(const struct gw_request *request, const struct gw_device *device,
+                                      enum gw_step_kind kind);
+
+// What most sets a step apart from the typical one, such as "12 ms more idle time (gc)".
+const char *gw_step_difference(const struct gw_request *request, const struct gw_device *device,
+                               const struct gw_step *step, const struct gw_step *typical);

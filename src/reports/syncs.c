@@ -1,0 +1,162 @@
+#include "derive/syncs.h"
+
+#include "derive/host.h"
+#include "reports/report.h"
+
+#define LONGEST_COUNT 20
+
+struct row {
+    const char *name, *site, *op, *stack;
+    int64_t calls, total_ns, max_ns, cost_ns, start_ns, process;
+};
+
+typedef GW_VECTOR(struct row) row_list;
+
+#define ROW struct row
+static const struct gw_column name_columns[] = {
+    GW_COLUMN(name, GW_SHOW | GW_LONG | GW_MATCH, "call"),
+    GW_COLUMN(calls, GW_SHOW | GW_SUM),
+    GW_COLUMN(total_ns, GW_SHOW | GW_SUM, "blocked"),
+    GW_COLUMN(max_ns, GW_SHOW),
+    GW_COLUMN(cost_ns, GW_SHOW | GW_SUM),
+};
+static const struct gw_column site_columns[] = {
+    GW_COLUMN(site, GW_SHOW | GW_LONG | GW_MATCH),
+    GW_COLUMN(op, GW_SHOW | GW_MATCH, "through"),
+    GW_COLUMN(calls, GW_SHOW | GW_SUM),
+    GW_COLUMN(total_ns, GW_SHOW | GW_SUM, "blocked"),
+    GW_COLUMN(cost_ns, GW_SHOW | GW_SUM),
+};
+static const struct gw_column longest_columns[] = {
+    GW_COLUMN(process, GW_IF_VARIED | GW_ID),
+    GW_COLUMN(start_ns, GW_SHOW, "at"),
+    GW_COLUMN(name, GW_SHOW | GW_MATCH, "call"),
+    GW_COLUMN_AT("duration_ns", total_ns, GW_SHOW, "blocked"),
+    GW_COLUMN(cost_ns, GW_SHOW),
+    GW_COLUMN(site, GW_SHOW | GW_LONG | GW_MATCH),
+    GW_COLUMN(stack, GW_BELOW | GW_LONG, "in"),
+};
+static const struct gw_column wait_columns[] = {GW_COLUMN(name, GW_SHOW | GW_MATCH, "call"), GW_COLUMN(calls, GW_SHOW),
+                                                GW_COLUMN(total_ns, GW_SHOW)};
+static const struct gw_table_spec names_table =
+    GW_TABLE("syncs", "Syncs (the cost is the idle GPU time that followed)", GW_GRID, 10, name_columns);
+static const struct gw_table_spec sites_table =
+    GW_TABLE("sync_sites", "Where they came from", GW_GRID, 10, site_columns);
+static const struct gw_table_spec longest_table = GW_TABLE("longest_syncs", "The longest", GW_GRID, 3, longest_columns);
+static const struct gw_table_spec waits_table =
+    GW_TABLE("stream_waits", "Waits that hold up a stream, and not the host", GW_GRID, 0, wait_columns);
+
+static void add_to(struct row *row, const struct gw_sync *sync)
+{
+    row->cost_ns = row->calls++ == 0          ? sync->cost_ns
+                   : sync->cost_ns == GW_NULL ? row->cost_ns
+                                              : gw_or(row->cost_ns, 0) + sync->cost_ns;
+    row->total_ns += sync->blocked_ns;
+    row->max_ns = gw_max(row->max_ns, sync->blocked_ns);
+}
+
+static int by_cost(const void *a, const void *b, void *context)
+{
+    (void)context;
+    return gw_compare(((const struct row *)b)->cost_ns, ((const struct row *)a)->cost_ns);
+}
+
+static void add_by_cost(const struct gw_request *request, const struct gw_table_spec *spec, row_list rows)
+{
+    GW_SORT_ROWS(request->pool, rows, total_ns, name);
+    GW_SORT(request->pool, rows, by_cost);
+    GW_ADD_TABLE(request->result, spec, rows);
+}
+
+static void add_longest(const struct gw_request *request, const gw_leaders *longest)
+{
+    row_list rows = {0};
+
+    GW_EACH (leader, *longest) {
+        const struct gw_sync *sync = leader->item;
+        const struct gw_interval *call = gw_call_of(request->trace, sync);
+        struct gw_context context = gw_context_at(request->view, sync->thread, call->start_ns);
+        gw_texts stack = gw_stack_at(request->view, request->pool, sync->thread, call->start_ns);
+        struct gw_buffer text = {.pool = request->pool};
+
+        for (size_t i = stack.count; i-- > 0;) {
+            gw_putf(&text, "%s%s", text.length ? " < " : "", gw_frame_as_site(request->pool, stack.items[i]));
+        }
+        *GW_APPEND(request->pool, rows) = (struct row){
+            .name = gw_text(request->trace, call->name),
+            .site = gw_site_text(request->view, gw_site_of(request->view, &context)),
+            .stack = text.length ? gw_buffer_text(&text) : NULL,
+            .total_ns = sync->blocked_ns,
+            .cost_ns = sync->cost_ns,
+            .start_ns = call->start_ns,
+            .process = gw_pid_of(request->trace, request->trace->threads.items[sync->thread].process),
+        };
+    }
+    GW_ADD_TABLE(request->result, &longest_table, rows);
+}
+
+static void add_stream_waits(const struct gw_request *request)
+{
+    struct gw_map row_of_name = {0};
+    row_list rows = {0};
+    size_t kept = 0;
+
+    GW_EACH (thread, request->trace->threads) {
+        GW_EACH (call, thread->intervals[GW_CALL]) {
+            int64_t duration_ns = gw_host_ns(request->view, thread->process, GW_SPAN_OF(call));
+
+            if (duration_ns != GW_NULL) {
+                add_to(GW_GROUP(request->pool, row_of_name, rows, call->name, gw_text(request->trace, call->name)),
+                       &(struct gw_sync){.blocked_ns = duration_ns});
+            }
+        }
+    }
+    GW_EACH (row, rows) {
+        if (gw_contains(row->name, "StreamWait")) {
+            rows.items[kept++] = *row;
+        }
+    }
+    gw_add_rows(request->result, &waits_table, rows.items, kept);
+}
+
+static void run_syncs(const struct gw_request *request)
+{
+    struct gw_view *view = request->view;
+    struct gw_map row_of_name = {0};
+    struct gw_map row_of_site = {0};
+    row_list names = {0};
+    row_list sites = {0};
+    gw_leaders longest = {0};
+
+    for (uint32_t process = 0; process < request->trace->processes.count; process++) {
+        GW_EACH (sync, gw_syncs_of(view, process)->all) {
+            const struct gw_interval *call = gw_call_of(request->trace, sync);
+            struct gw_context context = gw_context_at(view, sync->thread, call->start_ns);
+            uint32_t site = gw_site_of(view, &context);
+            uint32_t op = context.outermost_operation ? context.outermost_operation->name : GW_NONE;
+
+            add_to(GW_GROUP(request->pool, row_of_name, names, call->name, gw_text(request->trace, call->name)), sync);
+            add_to(GW_GROUP(request->pool, row_of_site, sites, gw_pair(site, op), .site = gw_site_text(view, site),
+                            .op = gw_text(request->trace, op)),
+                   sync);
+            gw_offer(request->pool, &longest, LONGEST_COUNT, (struct gw_leader){sync->blocked_ns, .item = sync});
+        }
+    }
+    add_by_cost(request, &names_table, names);
+    add_by_cost(request, &sites_table, sites);
+    add_longest(request, &longest);
+    add_stream_waits(request);
+    if (!gw_lacks(request, GW_RECORD_CALLS) && names.count == 0) {
+        gw_note(request->result, "No call blocked the host on the GPU.");
+    } else if (names.count > 0 && !gw_has_recorded(request->trace, GW_RECORD_FRAMES) &&
+               request->trace->format->how_to_record[GW_RECORD_FRAMES]) {
+        gw_note(request->result, "To see lines of your code here, %s.",
+                request->trace->format->how_to_record[GW_RECORD_FRAMES]);
+    }
+}
+
+const struct gw_report gw_syncs_report = {
+    "syncs",      "where the host waited for the GPU, and what that cost",
+    run_syncs,    {&names_table, &sites_table, &longest_table, &waits_table},
+    GW_NEED_HOST,
+};
