@@ -6,6 +6,8 @@
 #include <stdint.h>
 
 #define GW_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+// For a table that an enum indexes, so that a new member cannot be forgotten in it.
+#define GW_LISTS_ALL(table, count) _Static_assert(GW_COUNT_OF(table) == (count), #table " must list all of " #count)
 #define GW_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define GW_HOT_INLINE static inline __attribute__((always_inline))
 #define GW_LIKELY(condition) __builtin_expect(!!(condition), 1)

@@ -48,9 +48,7 @@ void gw_add_profile_head(const struct gw_request *request)
 {
     const struct gw_trace *trace = request->trace;
     struct gw_profile_head head = {
-        .vendor = trace->vendor == GW_NVIDIA ? "NVIDIA"
-                  : trace->vendor == GW_AMD  ? "AMD"
-                                             : NULL,
+        .vendor = gw_vendor_name(trace->vendor),
         .settings = gw_format(request->pool, "%s%s%s%s", trace->format->title,
                               gw_has_recorded(trace, GW_RECORD_FRAMES) ? ", with stacks" : "",
                               gw_has_recorded(trace, GW_RECORD_SHAPES) ? ", with shapes" : "",
@@ -195,7 +193,8 @@ static struct gw_profile_item item_of(struct gw_pool *pool, struct group *group,
 static void add_scope(const struct gw_request *request, struct gw_profile *profile, const char *name,
                       struct gw_scope scope, gw_numbers walls)
 {
-    static const char *const idle_names[GW_CAUSES] = {"idle: host", "idle: launch", "idle: queued", "idle: unknown"};
+    static const char *const idle_names[] = {"idle: host", "idle: launch", "idle: queued", "idle: unknown"};
+    GW_LISTS_ALL(idle_names, GW_CAUSES);
     struct reduction reduction = {request, request->pool, .scope = name};
     int64_t steps = gw_max(1, scope.steps);
 

@@ -2,7 +2,8 @@
 
 #include "base/sort.h"
 
-#define KNOWN_TRAITS (1U << 15)
+#define KNOWN_TRAITS (1U << 31)
+_Static_assert(GW_LAST_TRAIT < KNOWN_TRAITS, "the traits and their mark share a word");
 #define MAX_STEPS_FORWARD 256 // beyond this, a search is quicker
 #define MAX_STRADDLED 64
 #define MAX_STACK_DEPTH 256
@@ -23,7 +24,7 @@ struct cursor {
 
 struct gw_host {
     struct cursor (*cursors)[GW_INTERVAL_KINDS];
-    uint16_t (*traits)[GW_INTERVAL_KINDS]; // for each text
+    uint32_t (*traits)[GW_INTERVAL_KINDS]; // for each text
     uint32_t *main_threads;
     bool *workers;
     gw_indexes open; // room for jump()
@@ -127,10 +128,10 @@ uint32_t gw_main_thread(struct gw_view *view, uint32_t process)
 
 static inline unsigned traits_of(struct gw_view *view, enum gw_interval_kind kind, const struct gw_interval *interval)
 {
-    uint16_t *traits = &view->host->traits[interval->name][kind];
+    uint32_t *traits = &view->host->traits[interval->name][kind];
 
     if (!*traits) {
-        *traits = (uint16_t)(gw_traits_of(kind, gw_text(view->trace, interval->name)) | KNOWN_TRAITS);
+        *traits = gw_traits_of(view->trace, kind, interval) | KNOWN_TRAITS;
     }
     return *traits & ~KNOWN_TRAITS;
 }

@@ -24,10 +24,11 @@ const char *gw_cause_name(enum gw_cause cause)
 
 const char *gw_reason_name(enum gw_reason reason)
 {
-    static const char *const names[GW_REASONS] = {
+    static const char *const names[] = {
         "data-loader", "compile", "gc",    "allocator", "sync",    "communication", "operator", "python",   "untraced",
         "loading",     "kernel",  "graph", "copy",      "spacing", "event",         "stalled",  "unlinked",
     };
+    GW_LISTS_ALL(names, GW_REASONS);
 
     return names[reason];
 }
@@ -95,7 +96,7 @@ static bool follows_stream_wait(const struct gw_view *view, const struct gw_gap 
         if (view->call_flags[gap->thread][i] & GW_CALL_LAUNCHED) {
             break;
         }
-        if (gw_contains(gw_text(view->trace, calls[i].name), "StreamWait")) {
+        if (gw_role_of(view->trace, &calls[i]) == GW_MAKES_STREAM_WAIT) {
             return true;
         }
     }

@@ -16,6 +16,12 @@ enum gw_reason {
 };
 // clang-format on
 
+_Static_assert(1 << GW_DATA_LOADER == GW_IN_DATA_LOADER && 1 << GW_COMPILE == GW_IN_COMPILE && 1 << GW_GC == GW_IN_GC &&
+                   1 << GW_ALLOCATOR == GW_IN_ALLOCATOR && 1 << GW_SYNC == GW_IN_SYNC &&
+                   1 << GW_HOST_COMMUNICATION == GW_IN_COMMUNICATION && 1 << GW_OPERATOR_TIME == GW_IN_OPERATOR &&
+                   1 << GW_PYTHON == GW_IN_PYTHON,
+               "a host reason is the place of its trait's bit");
+
 enum gw_cause gw_cause_of(enum gw_reason reason);
 const char *gw_cause_name(enum gw_cause cause);
 const char *gw_reason_name(enum gw_reason reason);

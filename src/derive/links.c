@@ -57,42 +57,12 @@ static const struct place *find_call(struct index *index, int64_t correlation)
                                                                                   : NULL;
 }
 
-enum call_role {
-    UNKNOWN_ROLE,
-    PLAIN,
-    LAUNCHES_KERNEL,
-    LAUNCHES_GRAPH,
-    BLOCKS,
-    BEGINS_CAPTURE,
-    ENDS_CAPTURE
-};
-
 struct linking {
     struct gw_view *view;
-    uint8_t *roles;     // for each text
+
     bool *seen_kernels; // for each text
     int64_t last_launch_ns;
 };
-
-static enum call_role find_role(const char *name)
-{
-    if (gw_contains(name, "Synchronize") || (gw_contains(name, "Memcpy") && !gw_contains_any(name, "Async|Node"))) {
-        return BLOCKS;
-    }
-    return gw_contains(name, "GraphLaunch")                                ? LAUNCHES_GRAPH
-           : gw_contains_any(name, "LaunchKernel|LaunchCooperativeKernel") ? LAUNCHES_KERNEL
-           : gw_contains(name, "BeginCapture")                             ? BEGINS_CAPTURE
-           : gw_contains(name, "EndCapture")                               ? ENDS_CAPTURE
-                                                                           : PLAIN;
-}
-
-static inline enum call_role role_of(const struct linking *linking, const struct gw_interval *call)
-{
-    if (!linking->roles[call->name]) {
-        linking->roles[call->name] = (uint8_t)find_role(gw_text(linking->view->trace, call->name));
-    }
-    return linking->roles[call->name];
-}
 
 static void link_op(struct linking *linking, struct gw_op *op, struct place place)
 {
@@ -103,7 +73,7 @@ static void link_op(struct linking *linking, struct gw_op *op, struct place plac
     const struct gw_interval *call = gw_launch_of(trace, op);
     unsigned flags = GW_CALL_LAUNCHED | (linking->seen_kernels[op->name] ? 0 : GW_CALL_FIRST_LAUNCH);
 
-    op->in_graph |= role_of(linking, call) == LAUNCHES_GRAPH;
+    op->in_graph |= gw_role_of(trace, call) == GW_LAUNCHES_GRAPH;
     if (op->kind == GW_COPY && !op->in_graph) {
         const struct gw_work *work = gw_work_of(trace, op);
 
@@ -127,14 +97,14 @@ static void review_calls(const struct linking *linking, uint32_t thread)
 
     for (size_t i = 0; i < calls->count; i++) {
         const struct gw_interval *call = &calls->items[i];
-        enum call_role role = role_of(linking, call);
+        enum gw_role role = gw_role_of(trace, call);
         bool ran = flags[i] & GW_CALL_LAUNCHED || call->parent != GW_NONE ||
                    (i + 1 < calls->count && call[1].parent == i && flags[i + 1] & GW_CALL_LAUNCHED);
 
-        flags[i] |= role == BLOCKS ? GW_CALL_BLOCKED : 0;
-        lost = role == ENDS_CAPTURE && !capturing ? 0 : lost; // the capture began before the recording
-        capturing = role == BEGINS_CAPTURE || (capturing && role != ENDS_CAPTURE);
-        lost += role == LAUNCHES_KERNEL && !ran && !capturing && call->start_ns < linking->last_launch_ns;
+        flags[i] |= gw_always_blocks(role) ? GW_CALL_BLOCKED : 0;
+        lost = role == GW_ENDS_CAPTURE && !capturing ? 0 : lost; // the capture began before the recording
+        capturing = role == GW_BEGINS_CAPTURE || (capturing && role != GW_ENDS_CAPTURE);
+        lost += role == GW_LAUNCHES_KERNEL && !ran && !capturing && call->start_ns < linking->last_launch_ns;
     }
     trace->notices[GW_LAUNCHES_WITHOUT_OPS] += lost;
 }
@@ -168,7 +138,7 @@ void gw_link_ops(struct gw_view *view)
 {
     GW_SCRATCH struct gw_pool *scratch = gw_pool_new(view->pool);
     struct gw_trace *trace = view->trace;
-    struct linking linking = {view, .roles = GW_NEW_ARRAY(scratch, uint8_t, gw_text_count(trace))};
+    struct linking linking = {view};
     gw_indexes *threads = GW_NEW_ARRAY(scratch, gw_indexes, trace->processes.count);
     gw_indexes *devices = GW_NEW_ARRAY(scratch, gw_indexes, trace->processes.count);
 

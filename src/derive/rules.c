@@ -10,6 +10,7 @@ GW_EMBED(gw_built_in_rules, "src/derive/categories.rules");
 
 #define RULES_VERSION 1
 #define MAX_CATEGORIES 1000
+_Static_assert(MAX_CATEGORIES <= UINT16_MAX, "an op's category is 16 bits wide");
 #define MAX_WORDS 4
 #define TRIPLE_BITS 4096
 
@@ -140,6 +141,7 @@ struct gw_rules *gw_rules_new(struct gw_pool *pool, const char *user_text, const
 {
     static const char *const fixed[] = {"other",     "communication", "memory",      "graph",      "gemm",      "conv",
                                         "attention", "ssm",           "elementwise", "activation", "reduction", "copy"};
+    GW_LISTS_ALL(fixed, GW_FIXED_CATEGORIES);
     struct gw_rules *rules = GW_NEW(pool, struct gw_rules);
 
     for (size_t i = 0; i < GW_COUNT_OF(fixed); i++) {

@@ -17,6 +17,7 @@ enum gw_category {
     GW_ACTIVATION,
     GW_REDUCTION,
     GW_COPYING,
+    GW_FIXED_CATEGORIES,
 };
 
 struct gw_rules;

@@ -5,12 +5,10 @@ static const struct {
     enum gw_trait trait;
     const char *parts;
 } signs[] = {
-#define CALLS (1U << GW_CALL)
 #define FRAMES (1U << GW_FRAME)
 #define LABELS (1U << GW_OPERATOR | 1U << GW_RANGE)
     {LABELS, GW_IN_DATA_LOADER, "enumerate(DataLoader)|enumerate(DataPipe)"},
     {FRAMES, GW_IN_DATA_LOADER, "utils/data/dataloader.py|utils/data/_utils/fetch.py"},
-    {CALLS, GW_IN_COMPILE, "ModuleLoad|LibraryLoad|cuLink|hiprtc|nvrtc|GraphInstantiate"},
     {LABELS, GW_IN_COMPILE, "dynamo_timed|entire_frame_compile|compile_inner|backend_compile|inductor_compile"},
     {FRAMES, GW_IN_COMPILE,
      "_dynamo/convert_frame.py|_inductor/compile_fx.py|_inductor/async_compile.py|triton/compiler/|triton/runtime/"
@@ -18,9 +16,6 @@ static const struct {
      "): benchmark_all_configs|): _bench"},
     {FRAMES, GW_IN_GC, "<built-in function collect>"},
     {LABELS | FRAMES, GW_IN_GC, "Python GC|gc.collect"},
-    {CALLS, GW_IN_ALLOCATOR,
-     "Malloc|Free|MemAlloc|HostAlloc|HostRegister|HostUnregister|MemCreate|MemMap|MemUnmap|MemRelease|MemSetAccess|"
-     "MemAddressReserve"},
     {LABELS, GW_IN_COMMUNICATION, "c10d::|_c10d_functional::|record_param_comms|nccl|gloo:|MPI_"},
     {FRAMES, GW_IN_COMMUNICATION, "distributed/distributed_c10d.py"},
     {LABELS, GW_IN_AUTOGRAD, "autograd::engine::|torch::autograd::|Backward0|Backward1"},
@@ -114,8 +109,17 @@ const char *gw_frame_as_site(struct gw_pool *pool, const char *frame)
                      close + strlen("): "));
 }
 
-unsigned gw_traits_of(enum gw_interval_kind kind, const char *name)
+static unsigned traits_of_call(enum gw_role role)
 {
+    if (role == GW_LOADS_MODULE || role == GW_INSTANTIATES_GRAPH) {
+        return GW_IN_COMPILE;
+    }
+    return role == GW_ALLOCATES || role == GW_FREES ? GW_IN_ALLOCATOR : 0;
+}
+
+unsigned gw_traits_of(const struct gw_trace *trace, enum gw_interval_kind kind, const struct gw_interval *interval)
+{
+    const char *name = gw_text(trace, interval->name);
     unsigned traits = 0;
 
     for (size_t i = 0; i < GW_COUNT_OF(signs); i++) {
@@ -129,6 +133,6 @@ unsigned gw_traits_of(enum gw_interval_kind kind, const char *name)
     case GW_RANGE:
         return traits | traits_of_user_range(name);
     default:
-        return traits;
+        return traits_of_call(gw_role_of(trace, interval));
     }
 }

@@ -1,4 +1,4 @@
-// What the name of a call, an operator, a frame or a range says about the work inside it.
+// What the role of a call, or the name of an operator, a frame or a range, says about the work inside it.
 #pragma once
 
 #include "base/text.h"
@@ -23,11 +23,13 @@ enum gw_trait {
     GW_NAMED_BACKWARD = 1 << 12,
     GW_NAMED_OPTIMIZER = 1 << 13,
     GW_IS_USER_CODE = 1 << 14,
+    GW_LAST_TRAIT = GW_IS_USER_CODE,
 };
 
 #define GW_NAMED_PHASES (GW_NAMED_DATA | GW_NAMED_FORWARD | GW_NAMED_BACKWARD | GW_NAMED_OPTIMIZER)
 
-unsigned gw_traits_of(enum gw_interval_kind kind, const char *name);
+// All intervals of one kind and name have the same.
+unsigned gw_traits_of(const struct gw_trace *trace, enum gw_interval_kind kind, const struct gw_interval *interval);
 
 // "train.py(12): main" is the user's; frames of the framework and the standard library are not.
 bool gw_is_user_frame(const char *frame);

@@ -113,7 +113,9 @@ static void put_dimensions(struct gw_buffer *out, const char *key, const int64_t
 static void put_op(struct writer *writer, const struct gw_device *device, const struct gw_op *op, struct track track)
 {
     static const char *const categories[] = {"kernel", "gpu_memcpy", "gpu_memset", "gpu_graph"};
+    GW_LISTS_ALL(categories, GW_OP_KINDS);
     static const int64_t hip_kinds[] = {GW_NULL, 1, 2, 3, 0, GW_NULL};
+    GW_LISTS_ALL(hip_kinds, GW_DIRECTIONS);
     const struct gw_work *work = gw_work_of(writer->trace, op);
     struct gw_buffer *out = writer->out;
 
@@ -215,8 +217,8 @@ static struct gw_span shown_part(const struct writer *writer, uint32_t process, 
 
 static void put_intervals(struct writer *writer, uint32_t index, enum gw_interval_kind kind)
 {
-    static const char *const categories[GW_INTERVAL_KINDS] = {"cuda_runtime", "cpu_op", "python_function",
-                                                              "user_annotation"};
+    static const char *const categories[] = {"cuda_runtime", "cpu_op", "python_function", "user_annotation"};
+    GW_LISTS_ALL(categories, GW_INTERVAL_KINDS);
     const struct gw_thread *thread = &writer->trace->threads.items[index];
 
     GW_EACH (interval, thread->intervals[kind]) {

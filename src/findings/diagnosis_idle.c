@@ -41,7 +41,7 @@ static void pass_syncs_until(struct pass *pass, int64_t at_ns)
                        !(flags & GW_CALL_LAUNCHED);
 
         if (flags & GW_CALL_DEVICE_COPY &&
-            gw_contains(gw_text(pass->view->trace, gw_call_of(pass->view->trace, sync)->name), "Async")) {
+            gw_role_of(pass->view->trace, gw_call_of(pass->view->trace, sync)) == GW_COPIES_ASYNC) {
             continue; // it only happened to finish first
         }
         pass->allowance_ns = sync->blocked_ns + (follows ? pass->allowance_ns : 0);

@@ -88,12 +88,13 @@ RULE(describe_sync)
                             gw_counted(account->count, "sync").text, name, operation ? " in " : "",
                             operation ? gw_text(request->trace, operation->name) : "");
     if (framework_of(diagnosis) == NO_FRAMEWORK) {
-        finding->fix = gw_contains(name, "Memcpy")
+        finding->fix = gw_role_of(request->trace, call) == GW_COPIES_AND_WAITS ||
+                               gw_role_of(request->trace, call) == GW_COPIES_ASYNC
                            ? "Copy asynchronously from pinned memory, and keep intermediate results on the GPU."
                            : "Launch more work before waiting: a stream keeps its order without a sync. One that only "
                              "serves timing can go.";
     } else {
-        finding->fix = gw_contains(name, "DeviceSync")
+        finding->fix = gw_role_of(request->trace, call) == GW_SYNCS_DEVICE
                            ? "Drop torch.cuda.synchronize() from the loop; to time it, use torch.cuda.Event."
                            : "Keep values on the GPU (no .item(), .cpu() or tests on tensors in the loop), and copy "
                              "with non_blocking=True.";

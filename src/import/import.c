@@ -1,6 +1,7 @@
 #include "import/import.h"
 
 #include "base/fail.h"
+#include "import/calls.h"
 #include "io/files.h"
 
 static const struct gw_importer *const importers[] = {
@@ -44,6 +45,7 @@ struct gw_trace *gw_import(struct gw_pool *pool, struct gw_input *input)
         trace->notices[GW_TRUNCATED] = 1;
     }
     gw_add_fact(trace, "compression", gw_source_compression(input->source));
+    gw_assign_roles(trace);
     gw_trace_finish(trace, origin_ns, input->options.threads);
     return trace;
 }

@@ -27,6 +27,7 @@ static void absorb_interned(struct absorbing *absorbing, struct gw_pool *scratch
     absorbing->inputs = GW_NEW_ARRAY(scratch, uint32_t, part->inputs.entries.count);
     for (uint32_t id = 0; id < gw_text_count(part); id++) {
         texts[id] = gw_add_text(whole, gw_slice_of(gw_text(part, id)));
+        gw_set_role(whole, texts[id], part->roles.items[id]);
     }
     for (uint32_t id = 0; id < part->works.entries.count; id++) {
         struct gw_work work = *(const struct gw_work *)gw_interned(&part->works, id);

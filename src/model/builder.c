@@ -21,16 +21,6 @@ const struct gw_work gw_unknown_work = {
     .pageable = GW_UNKNOWN,
 };
 
-const char *gw_direction_name(enum gw_direction direction)
-{
-    return (const char *[]){NULL, "HtoD", "DtoH", "DtoD", "HtoH", "PtoP"}[direction];
-}
-
-const char *gw_op_kind_name(enum gw_op_kind kind)
-{
-    return (const char *[]){"kernel", "copy", "fill", "graph"}[kind];
-}
-
 struct gw_trace *gw_trace_new(struct gw_pool *pool, const struct gw_format *format)
 {
     struct gw_trace *trace = GW_NEW(pool, struct gw_trace);
@@ -65,6 +55,16 @@ uint32_t gw_add_call_name(struct gw_trace *trace, struct gw_slice text)
         text.length -= digits + 2;
     }
     return gw_add_name(trace, text);
+}
+
+void gw_set_role(struct gw_trace *trace, uint32_t name, enum gw_role role)
+{
+    _Static_assert(GW_ROLES <= UINT8_MAX, "a role is a byte");
+
+    while (trace->roles.count <= name) {
+        *GW_APPEND(trace->pool, trace->roles) = GW_PLAIN_CALL;
+    }
+    trace->roles.items[name] = (uint8_t)role;
 }
 
 uint32_t gw_add_work(struct gw_trace *trace, const struct gw_work *work)

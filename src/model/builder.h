@@ -18,6 +18,9 @@ uint32_t gw_add_name(struct gw_trace *trace, struct gw_slice text);
 // As gw_add_name, without a suffix such as _v7000.
 uint32_t gw_add_call_name(struct gw_trace *trace, struct gw_slice text);
 
+// Says what the calls with this name do.
+void gw_set_role(struct gw_trace *trace, uint32_t name, enum gw_role role);
+
 // Events with impossible times are counted and dropped.
 void gw_add_op(struct gw_trace *trace, uint32_t device, const struct gw_op *op);
 void gw_add_interval(struct gw_trace *trace, uint32_t thread, enum gw_interval_kind kind, struct gw_interval interval);

@@ -21,6 +21,13 @@ struct series {
     struct gw_span time;
 };
 
+#define BEGINS_AS_SPAN(type) \
+    _Static_assert(offsetof(type, start_ns) == 0 && offsetof(type, end_ns) == sizeof(int64_t), #type)
+BEGINS_AS_SPAN(struct gw_op);
+BEGINS_AS_SPAN(struct gw_interval);
+_Static_assert(offsetof(struct gw_mark, at_ns) == 0 && offsetof(struct gw_memory_event, at_ns) == 0, "instants");
+_Static_assert(GW_RECORD_KINDS < 8 * sizeof((struct gw_trace *)0)->recorded, "a bit for each record");
+
 struct finishing {
     struct gw_pool *pool;
     GW_VECTOR(struct series) series;
@@ -206,11 +213,9 @@ static void order_devices(struct gw_trace *trace)
 
 static void note_what_was_recorded(struct gw_trace *trace)
 {
-    static const enum gw_record records[] = {GW_RECORD_CALLS, GW_RECORD_OPERATORS, GW_RECORD_FRAMES, GW_RECORD_RANGES};
-
     GW_EACH (thread, trace->threads) {
-        for (int kind = 0; kind < GW_INTERVAL_KINDS; kind++) {
-            trace->recorded |= (unsigned)(thread->intervals[kind].count > 0) << records[kind];
+        for (enum gw_interval_kind kind = 0; kind < GW_INTERVAL_KINDS; kind++) {
+            trace->recorded |= (unsigned)(thread->intervals[kind].count > 0) << gw_interval_kind_text(kind)->record;
         }
     }
     for (uint32_t work = 0; work < trace->works.entries.count; work++) {
@@ -241,6 +246,7 @@ void gw_trace_finish(struct gw_trace *trace, int64_t origin_ns, unsigned threads
     GW_EACH (process, trace->processes) {
         gw_union_make(trace->pool, &process->loading);
     }
+    gw_set_role(trace, (uint32_t)gw_text_count(trace), GW_PLAIN_CALL); // so that every text has one
     order_devices(trace);
     note_what_was_recorded(trace);
 }

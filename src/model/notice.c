@@ -1,6 +1,6 @@
 #include "model/notice.h"
 
-const struct gw_notice_text gw_notice_texts[GW_NOTICE_KINDS] = {
+const struct gw_notice_text gw_notice_texts[] = {
     [GW_TRUNCATED] = {"truncated", true, NULL,
                       "the file is cut short; its complete events were read, but later ones and any metadata at its "
                       "end are lost"},
@@ -34,3 +34,5 @@ const struct gw_notice_text gw_notice_texts[GW_NOTICE_KINDS] = {
     [GW_LAUNCHES_WITHOUT_OPS] = {"launches-without-ops", false, "kernel launch",
                                  "with no GPU record; if the profiler dropped them, idle time is too high"},
 };
+
+GW_LISTS_ALL(gw_notice_texts, GW_NOTICE_KINDS);

@@ -30,4 +30,4 @@ struct gw_notice_text {
     const char *message;
 };
 
-extern const struct gw_notice_text gw_notice_texts[GW_NOTICE_KINDS];
+extern const struct gw_notice_text gw_notice_texts[];

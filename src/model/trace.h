@@ -4,7 +4,9 @@
 #include "base/intern.h"
 #include "base/map.h"
 #include "base/spans.h"
+#include "base/text.h"
 #include "model/notice.h"
+#include "model/role.h"
 
 // ---- GPU side ----
 
@@ -12,7 +14,8 @@ enum gw_op_kind {
     GW_KERNEL,
     GW_COPY,
     GW_FILL,
-    GW_GRAPH
+    GW_GRAPH,
+    GW_OP_KINDS
 };
 
 struct gw_op {
@@ -34,7 +37,8 @@ enum gw_direction {
     GW_TO_HOST,
     GW_WITHIN_DEVICE,
     GW_WITHIN_HOST,
-    GW_TO_PEER
+    GW_TO_PEER,
+    GW_DIRECTIONS
 };
 
 // What an op was asked to do. Most ops share theirs with many others, so it is interned whole and has no padding.
@@ -50,12 +54,16 @@ struct gw_work {
     uint16_t migration;         // unified memory moved by itself: no call launched it
 };
 
+_Static_assert(sizeof(struct gw_work) == offsetof(struct gw_work, migration) + sizeof(uint16_t), "no padding");
+
 extern const struct gw_work gw_unknown_work;
 
 enum gw_vendor {
     GW_ANY_VENDOR,
     GW_NVIDIA,
-    GW_AMD
+    GW_AMD,
+    GW_INTEL,
+    GW_VENDORS
 };
 
 struct gw_gpu {
@@ -191,6 +199,7 @@ struct gw_trace {
     GW_VECTOR(struct gw_memory_event) memory;
 
     struct gw_intern texts, works, inputs;
+    GW_VECTOR(uint8_t) roles; // for each text: the gw_role of a call with that name
     GW_VECTOR(struct gw_fact) facts;
     GW_VECTOR(struct gw_event_count) event_counts;
     int64_t notices[GW_NOTICE_KINDS];
@@ -221,6 +230,11 @@ static inline const struct gw_inputs *gw_inputs_of(const struct gw_trace *trace,
     return operation->inputs == GW_NONE ? &none : gw_interned(&trace->inputs, operation->inputs);
 }
 
+static inline enum gw_role gw_role_of(const struct gw_trace *trace, const struct gw_interval *call)
+{
+    return trace->roles.items[call->name];
+}
+
 // NULL for an unlinked op.
 static inline const struct gw_interval *gw_launch_of(const struct gw_trace *trace, const struct gw_op *op)
 {
@@ -246,6 +260,24 @@ static inline int64_t gw_workgroups(const struct gw_work *work)
 #define GW_DURATION(event) ((event)->end_ns - (event)->start_ns)
 #define GW_SPAN_OF(event) ((struct gw_span){(event)->start_ns, (event)->end_ns})
 
+// ---- Words ----
+
 // NULL where there is none.
 const char *gw_direction_name(enum gw_direction direction);
 const char *gw_op_kind_name(enum gw_op_kind kind);
+const char *gw_vendor_name(enum gw_vendor vendor);
+
+struct gw_interval_kind_text {
+    const char *name, *plural;
+    enum gw_record record;
+};
+
+const struct gw_interval_kind_text *gw_interval_kind_text(enum gw_interval_kind kind);
+
+// "NVIDIA H100", "AMD Radeon Graphics (gfx1035)", or NULL.
+const char *gw_gpu_name(struct gw_pool *pool, const struct gw_trace *trace, const struct gw_gpu *gpu);
+
+const char *gw_how_to_record(struct gw_pool *pool, const struct gw_trace *trace, enum gw_record record);
+
+// The code of a warning that GPU work may have been lost, or NULL.
+const char *gw_lost_data_of(const struct gw_trace *trace);

@@ -39,6 +39,7 @@ static void put_columns(struct gw_buffer *out, struct gw_pool *pool, const struc
 static void put_table(const struct gw_rendering *rendering, const struct gw_table *table)
 {
     static const char *const layouts[] = {"grid", "grid", "prose", "verdict", "cards", "unseen"};
+    GW_LISTS_ALL(layouts, GW_LAYOUTS);
     GW_SCRATCH struct gw_pool *scratch = gw_pool_new(rendering->out->pool);
     struct gw_buffer *out = rendering->out;
     bool unseen = table->spec->layout == GW_UNSEEN;

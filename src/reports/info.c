@@ -42,8 +42,9 @@ static const struct gw_table_spec counters_table = GW_TABLE("counters", NULL, GW
 
 static const char *list_records(const struct gw_request *request, bool recorded)
 {
-    static const char *const names[GW_RECORD_KINDS] = {"GPU work", "calls",  "operators", "Python frames",
-                                                       "shapes",   "ranges", "memory",    "copies"};
+    static const char *const names[] = {"GPU work", "calls",  "operators", "Python frames",
+                                        "shapes",   "ranges", "memory",    "copies"};
+    GW_LISTS_ALL(names, GW_RECORD_KINDS);
     struct gw_buffer list = {.pool = request->pool};
 
     for (enum gw_record record = 0; record < GW_RECORD_KINDS; record++) {

@@ -60,7 +60,7 @@ static unsigned traits_in(const struct gw_request *request)
     GW_EACH (thread, trace->threads) {
         traits |= thread->intervals[GW_OPERATOR].count ? GW_IN_OPERATOR : 0;
         GW_EACH (range, thread->intervals[GW_RANGE]) {
-            traits |= seen[range->name] ? 0 : gw_traits_of(GW_RANGE, gw_text(trace, range->name));
+            traits |= seen[range->name] ? 0 : gw_traits_of(trace, GW_RANGE, range);
             seen[range->name] = true;
         }
     }

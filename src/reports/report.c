@@ -42,24 +42,13 @@ void gw_run_report(const struct gw_report *report, struct gw_request request)
     }
 }
 
-const char *gw_how_to_record(struct gw_pool *pool, const struct gw_trace *trace, enum gw_record record)
-{
-    const char *how = trace->format->how_to_record[record];
-    bool pytorch_only = record == GW_RECORD_OPERATORS || record == GW_RECORD_FRAMES || record == GW_RECORD_SHAPES;
-
-    if (how) {
-        return how;
-    }
-    return gw_format(pool, "%s does not record them here%s", trace->format->title,
-                     pytorch_only ? ", but the PyTorch profiler does" : "");
-}
-
 bool gw_lacks(const struct gw_request *request, enum gw_record record)
 {
-    static const char *const what[GW_RECORD_KINDS] = {
+    static const char *const what[] = {
         "GPU work", "CUDA or HIP calls", "operators", "Python frames", "input shapes",
         "ranges",   "memory events",     "copies",
     };
+    GW_LISTS_ALL(what, GW_RECORD_KINDS);
 
     if (gw_has_recorded(request->trace, record)) {
         return false;
@@ -67,16 +56,6 @@ bool gw_lacks(const struct gw_request *request, enum gw_record record)
     gw_note(request->result, "The trace has no %s: %s.", what[record],
             gw_how_to_record(request->pool, request->trace, record));
     return true;
-}
-
-const char *gw_lost_data_of(const struct gw_trace *trace)
-{
-    for (int notice = 0; notice < GW_NOTICE_KINDS; notice++) {
-        if (trace->notices[notice] > 0 && gw_notice_texts[notice].lost_data && notice != GW_OPEN_RANGES) {
-            return gw_notice_texts[notice].code;
-        }
-    }
-    return NULL;
 }
 
 struct gw_stats gw_stats_of(gw_numbers *durations)
@@ -94,17 +73,6 @@ struct gw_stats gw_stats_of(gw_numbers *durations)
         stats.p90_ns = gw_percentile(durations, 90);
     }
     return stats;
-}
-
-const char *gw_gpu_name(struct gw_pool *pool, const struct gw_trace *trace, const struct gw_gpu *gpu)
-{
-    const char *name = gw_text(trace, gpu->name);
-    const char *architecture = gw_text(trace, gpu->architecture);
-
-    if (!name || !*name || !architecture) {
-        return name && *name ? name : architecture;
-    }
-    return gw_format(pool, "%s (%s)", name, architecture);
 }
 
 static int by_number_and_text(const void *a, const void *b, void *context)

@@ -42,10 +42,6 @@ void gw_run_report(const struct gw_report *report, struct gw_request request);
 
 // If the trace lacks this, notes how to record it, and returns true.
 bool gw_lacks(const struct gw_request *request, enum gw_record record);
-const char *gw_how_to_record(struct gw_pool *pool, const struct gw_trace *trace, enum gw_record record);
-
-// The code of a warning that GPU work may have been lost, or NULL.
-const char *gw_lost_data_of(const struct gw_trace *trace);
 
 struct gw_stats {
     int64_t calls, total_ns, mean_ns, median_ns, p90_ns, min_ns, max_ns;
@@ -69,9 +65,6 @@ static inline struct gw_place gw_place_of(const struct gw_trace *trace, const st
 {
     return (struct gw_place){gw_pid_of(trace, device->process), device->number};
 }
-
-// "NVIDIA H100", "AMD Radeon Graphics (gfx1035)", or NULL.
-const char *gw_gpu_name(struct gw_pool *pool, const struct gw_trace *trace, const struct gw_gpu *gpu);
 
 // Sorts rows by a number, the largest first and null last, and then by a text.
 #define GW_SORT_ROWS(pool, rows, number, text)                                                                        \

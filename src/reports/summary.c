@@ -191,7 +191,8 @@ static void add_shares(const struct gw_request *request, const struct gw_table_s
 
 static void add_budget(const struct gw_diagnosis *diagnosis)
 {
-    static const char *const idle_names[GW_CAUSES] = {"idle: host", "idle: launch", "idle: queued", "idle: unknown"};
+    static const char *const idle_names[] = {"idle: host", "idle: launch", "idle: queued", "idle: unknown"};
+    GW_LISTS_ALL(idle_names, GW_CAUSES);
     struct gw_pool *pool = diagnosis->request->pool;
     share_list rows = busy_shares(diagnosis);
     int64_t cause_ns[GW_CAUSES] = {0};
@@ -307,7 +308,6 @@ static const char *why_no_work(const struct gw_request *request)
 
 static void add_host_side(const struct gw_request *request)
 {
-    static const char *const kinds[GW_INTERVAL_KINDS] = {"call", "operator", "frame", "range"};
     struct gw_map row_of_name = {0};
     share_list rows = {0};
 
@@ -320,7 +320,7 @@ static void add_host_side(const struct gw_request *request)
             if (i % GW_INTERVAL_KINDS != GW_FRAME && host_ns != GW_NULL) {
                 struct share *row =
                     GW_GROUP(request->pool, row_of_name, rows, interval->name, gw_text(request->trace, interval->name),
-                             .category = kinds[i % GW_INTERVAL_KINDS]);
+                             .category = gw_interval_kind_text(i % GW_INTERVAL_KINDS)->name);
 
                 row->calls++;
                 row->time_ns += host_ns;

@@ -99,11 +99,11 @@ static void add_stream_waits(const struct gw_request *request)
 {
     struct gw_map row_of_name = {0};
     row_list rows = {0};
-    size_t kept = 0;
 
     GW_EACH (thread, request->trace->threads) {
         GW_EACH (call, thread->intervals[GW_CALL]) {
-            int64_t duration_ns = gw_host_ns(request->view, thread->process, GW_SPAN_OF(call));
+            bool waits = gw_role_of(request->trace, call) == GW_MAKES_STREAM_WAIT;
+            int64_t duration_ns = waits ? gw_host_ns(request->view, thread->process, GW_SPAN_OF(call)) : GW_NULL;
 
             if (duration_ns != GW_NULL) {
                 add_to(GW_GROUP(request->pool, row_of_name, rows, call->name, gw_text(request->trace, call->name)),
@@ -111,12 +111,7 @@ static void add_stream_waits(const struct gw_request *request)
             }
         }
     }
-    GW_EACH (row, rows) {
-        if (gw_contains(row->name, "StreamWait")) {
-            rows.items[kept++] = *row;
-        }
-    }
-    gw_add_rows(request->result, &waits_table, rows.items, kept);
+    GW_ADD_TABLE(request->result, &waits_table, rows);
 }
 
 static void run_syncs(const struct gw_request *request)

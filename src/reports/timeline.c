@@ -197,7 +197,7 @@ static void draw_gaps(struct drawing *drawing, const struct gw_device *device)
 static void draw_intervals(struct drawing *drawing, const struct gw_thread *thread, enum gw_interval_kind kind,
                            size_t levels)
 {
-    static const char *const kinds[GW_INTERVAL_KINDS] = {"calls", "operators", "frames", "ranges"};
+    const char *plural = gw_interval_kind_text(kind)->plural;
     const struct gw_request *request = drawing->request;
     const gw_intervals *intervals = &thread->intervals[kind];
     uint8_t *depths = GW_NEW_ARRAY(request->pool, uint8_t, intervals->count);
@@ -210,13 +210,13 @@ static void draw_intervals(struct drawing *drawing, const struct gw_thread *thre
         if (depth < levels && takes(drawing, GW_SPAN_OF(interval))) {
             while (drawing->lanes.count <= first_lane + depth) {
                 add_lane(drawing,
-                         drawing->lanes.count == first_lane ? gw_format(request->pool, "%s, thread %lld", kinds[kind],
-                                                                        (long long)gw_max(thread->tid, 0))
-                                                            : "",
+                         drawing->lanes.count == first_lane
+                             ? gw_format(request->pool, "%s, thread %lld", plural, (long long)gw_max(thread->tid, 0))
+                             : "",
                          "host");
             }
             int64_t label = LABEL(drawing, HOST_LABEL, interval->name,
-                                  cut(request->pool, gw_text(request->trace, interval->name)), kinds[kind]);
+                                  cut(request->pool, gw_text(request->trace, interval->name)), plural);
 
             draw(&drawing->lanes.items[first_lane + depth], GW_SPAN_OF(interval), label);
         }

@@ -13,7 +13,7 @@ struct row {
     int64_t id, process, device, thread, stream, start_ns, end_ns, duration_ns, step, correlation;
     int64_t launch_id, launch_start_ns, parent_id, operator_id, frame_id, range_id;
     int64_t workgroups, grid[3], block[3], registers, shared_bytes, bytes;
-    const char *name, *kind, *category, *direction, *shapes, *types;
+    const char *name, *kind, *category, *direction, *shapes, *types, *role;
     gw_flag in_graph, is_sync;
 };
 
@@ -47,14 +47,14 @@ static const struct gw_column op_columns[] = {
     GW_COLUMN(bytes),
     GW_COLUMN(direction),
 };
-static const struct gw_column call_columns[] = {HOST_COLUMNS, OWNER_COLUMNS, GW_COLUMN(correlation),
-                                                GW_COLUMN(is_sync)};
+static const struct gw_column call_columns[] = {HOST_COLUMNS, OWNER_COLUMNS, GW_COLUMN(correlation), GW_COLUMN(is_sync),
+                                                GW_COLUMN(role)};
 static const struct gw_column operator_columns[] = {HOST_COLUMNS, GW_COLUMN(shapes), GW_COLUMN(types)};
 static const struct gw_column interval_columns[] = {HOST_COLUMNS};
 static const struct gw_column mark_columns[] = {GW_COLUMN(id),   GW_COLUMN(process),  GW_COLUMN(thread),
                                                 GW_COLUMN(name), GW_COLUMN(start_ns), GW_COLUMN(step)};
 
-static const struct gw_table_spec specs[RELATION_KINDS] = {
+static const struct gw_table_spec specs[] = {
     [OPS] = GW_TABLE("gpu_ops", NULL, GW_UNSEEN, 0, op_columns),
     [GW_CALL] = GW_TABLE("calls", NULL, GW_UNSEEN, 0, call_columns),
     [GW_OPERATOR] = GW_TABLE("operators", NULL, GW_UNSEEN, 0, operator_columns),
@@ -62,6 +62,7 @@ static const struct gw_table_spec specs[RELATION_KINDS] = {
     [GW_RANGE] = GW_TABLE("range_events", NULL, GW_UNSEEN, 0, interval_columns),
     [MARKS] = GW_TABLE("mark_events", NULL, GW_UNSEEN, 0, mark_columns),
 };
+GW_LISTS_ALL(specs, RELATION_KINDS);
 
 // The rows of one device, of one thread, or an input's marks.
 struct segment {
@@ -217,6 +218,7 @@ static bool read_interval(const struct reading *reading, enum gw_interval_kind k
     row->parent_id = interval->parent == GW_NONE ? GW_NULL : reading->segment->first_id + interval->parent;
     if (kind == GW_CALL) {
         row->correlation = interval->correlation;
+        row->role = gw_role_name(gw_role_of(trace, interval));
         row->is_sync = (reading->view->call_flags[thread][reading->index] & GW_CALL_BLOCKED) != 0;
         set_owners(reading, thread, gw_context_at(reading->view, thread, interval->start_ns), row);
     } else if (kind == GW_OPERATOR) {
@@ -252,6 +254,7 @@ static bool read_row(struct gw_relation *relation, size_t id, int64_t *input, st
 void gw_add_model_relations(struct gw_catalog *catalog)
 {
     static const int order[] = {OPS, GW_CALL, GW_OPERATOR, GW_FRAME, GW_RANGE, MARKS};
+    GW_LISTS_ALL(order, RELATION_KINDS);
 
     for (size_t i = 0; i < GW_COUNT_OF(order); i++) {
         struct gw_relation *relation = GW_NEW(catalog->pool, struct gw_relation);

@@ -49,6 +49,7 @@ enum gw_layout {
     GW_VERDICT,   // prose that stands out
     GW_CARDS,     // a heading for each row, with GW_BELOW columns under it
     GW_UNSEEN,    // for machines alone
+    GW_LAYOUTS,
 };
 
 struct gw_table_spec {

@@ -22,6 +22,10 @@ enum kineto_kind {
     KINETO_FOREIGN,
 };
 
+_Static_assert(KINETO_COPY - KINETO_KERNEL == GW_COPY && KINETO_FILL - KINETO_KERNEL == GW_FILL &&
+                   KINETO_GRAPH - KINETO_KERNEL == GW_GRAPH,
+               "the kinds of op are in the model's order");
+
 // A host thread, or for ops a device.
 struct kineto_row {
     int64_t pid, id;

@@ -1,5 +1,6 @@
 // The keys around the events, and all else that can only be settled once the whole file has been read.
 #include "base/fail.h"
+#include "import/calls.h"
 #include "import/kineto/batch.h"
 
 #define YEAR_2001_NS (INT64_C(1000000000) * GW_SECOND)
@@ -140,9 +141,8 @@ static void complete_from_call(struct gw_trace *trace, struct gw_op *op, const s
         memcpy(work.block, asked->block, sizeof work.block);
     }
     work.shared_bytes = gw_or(work.shared_bytes, asked->shared_bytes);
-    if (gw_is_any(gw_text(trace, call->name), "hipExtModuleLaunchKernel|hipHccModuleLaunchKernel") &&
-        covers_blocks(&work)) {
-        for (int axis = 0; axis < 3; axis++) { // these two count threads
+    if (gw_grid_counts_work_items(gw_text(trace, call->name)) && covers_blocks(&work)) {
+        for (int axis = 0; axis < 3; axis++) {
             work.grid[axis] = (work.grid[axis] - 1) / work.block[axis] + 1;
         }
     }
@@ -175,12 +175,13 @@ static enum gw_vendor vendor_of(const struct kineto_import *import)
 
     GW_EACH (thread, trace->threads) {
         if (thread->intervals[GW_CALL].count > 0) {
-            const char *call = gw_text(trace, thread->intervals[GW_CALL].items[0].name);
-
-            return gw_starts_with(call, "hip") ? GW_AMD : gw_starts_with(call, "cu") ? GW_NVIDIA : GW_ANY_VENDOR;
+            return gw_vendor_of_call(gw_text(trace, thread->intervals[GW_CALL].items[0].name));
         }
     }
-    return !gpu ? GW_ANY_VENDOR : gw_contains_any(gpu, "AMD|Radeon") ? GW_AMD : GW_NVIDIA;
+    return !gpu                                 ? GW_ANY_VENDOR
+           : gw_contains_any(gpu, "AMD|Radeon") ? GW_AMD
+           : gw_contains(gpu, "Intel")          ? GW_INTEL
+                                                : GW_NVIDIA;
 }
 
 // Before 2024 there was no base time, and events carried the date themselves.

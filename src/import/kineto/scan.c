@@ -18,7 +18,7 @@ enum event_field {
 static const char *const event_keys[] = {"ph", "cat", "name", "pid", "tid", "ts", "dur", "args"};
 
 // clang-format off
-static const char *const arg_keys[ARG_COUNT] = {
+static const char *const arg_keys[] = {
     "correlation", "device", "stream", "registers per thread", "shared memory", "bytes", "size", "kind",
     "graph node id", "process id", "Sequence number", "Fwd thread id", "In msg nelems", "Out msg nelems", "Group size",
     "Src Rank", "Dst Rank", "Seq", "Bytes", "Addr", "Total Allocated", "Total Reserved", "Device Id", "Device Type",
@@ -26,6 +26,7 @@ static const char *const arg_keys[ARG_COUNT] = {
     "Collective name", "dtype", "Process Group Name", "name", "Call stack",
     "grid", "block", "Input Dims", "Input dims", "Input type", "Concrete Inputs", "Process Group ID", "finished",
 };
+GW_LISTS_ALL(arg_keys, ARG_COUNT);
 // clang-format on
 
 struct kineto_parser *kineto_parser_new(struct gw_pool *pool, unsigned needs)

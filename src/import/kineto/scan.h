@@ -28,6 +28,8 @@ struct raw_event {
     } args[ARG_COUNT];
 };
 
+_Static_assert(ARG_COUNT <= 64, "`present` has a bit for each arg");
+
 // A row that has a name and no number.
 static inline int64_t id_of_row_name(struct gw_slice name)
 {

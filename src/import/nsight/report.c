@@ -369,6 +369,7 @@ static void count_records(const struct report *report)
 {
     static const char *const names[] = {"kernels",    "copies", "fills",  "graphs",
                                         "CUDA calls", "NVTX",   "memory", "other"};
+    GW_LISTS_ALL(names, RECORD_KINDS);
 
     for (int kind = 0; kind < RECORD_KINDS; kind++) {
         gw_count_events(report->import.trace, names[kind], report->counts[kind]);

@@ -18,7 +18,7 @@ enum field {
     DISPATCH = TEXT_END, BANKS, OPERATIONS, FIELD_COUNT,
 };
 
-static const char *const keys[FIELD_COUNT] = {
+static const char *const keys[] = {
     "start_timestamp", "end_timestamp", "thread_id", "kind", "operation", "kernel_id", "bytes", "group_segment_size",
     "allocation_size", "type", "cu_count", "logical_node_type_id", "arch_vgpr_count", "accum_vgpr_count", "key", "pid",
     "address", "size_in_bytes", "correlation_id", "agent_id", "queue_id", "src_agent_id", "dst_agent_id", "id",
@@ -26,6 +26,7 @@ static const char *const keys[FIELD_COUNT] = {
     [NAME] = "name", "formatted_kernel_name", "kernel_name", "product_name", "value",
     "dispatch_info", "mem_banks", "operations",
 };
+GW_LISTS_ALL(keys, FIELD_COUNT);
 // clang-format on
 
 static const char *const wrapper_keys[] = {"x", "y", "z", "handle", "internal"};

@@ -1,5 +1,6 @@
 // The .rpd database of rocmProfileData. Only a call knows its process, its launch shape and its size, so calls are
 // read first, and an op's correlation id is the id of its call.
+#include "import/calls.h"
 #include "import/rocm/rocm.h"
 
 struct call {
@@ -86,8 +87,7 @@ static void describe_kernel(struct rpd *rpd, const struct call *call, struct gw_
     if (!gw_find_row(rpd->shapes, call->id)) {
         return;
     }
-    bool in_work_items =
-        gw_is_any(gw_text(rpd->trace, call->name), "hipExtModuleLaunchKernel|hipHccModuleLaunchKernel");
+    bool in_work_items = gw_grid_counts_work_items(gw_text(rpd->trace, call->name));
 
     for (int axis = 0; axis < 3; axis++) {
         block[axis] = gw_row_integer(rpd->shapes, 4 + axis);

@@ -1,0 +1,13 @@
+// The GPU APIs' calls, by name.
+#pragma once
+
+#include "model/builder.h"
+
+enum gw_role gw_role_of_name(const char *call);
+enum gw_vendor gw_vendor_of_call(const char *call);
+
+// Whether the grid that this launch takes counts work-items, and not workgroups.
+bool gw_grid_counts_work_items(const char *call);
+
+// Gives all of the trace's calls their roles.
+void gw_assign_roles(struct gw_trace *trace);
