@@ -1,6 +1,7 @@
 """One simulated run must give the same tables in every format, and those that the simulation knows to be true."""
 
 import gzip
+import json
 import random
 import sqlite3
 import subprocess
@@ -158,3 +159,10 @@ def test_inputs_are_reported_apart_unless_merged(tmp_path):
     assert pick(table("kernels", *paths), "input", "total_ns") == [(0, 10), (1, 30)]
     assert pick(table("kernels", *paths, "--merge"), "calls", "total_ns") == [(2, 40)]
     assert pick(table("devices", *paths, "--merge"), "busy_ns") == [10, 30]
+
+
+def test_an_export_keeps_shapes(tmp_path, example):
+    gpuwhy("export", example, "-o", tmp_path / "export.json")
+    json.loads((tmp_path / "export.json").read_text())
+    back = table("ops", tmp_path / "export.json", "--by", "shape", "--match", "::mm")
+    assert pick(back, "shapes", "flops") == [("[[4096,4096],[4096,4096]]", 8 * 24 * 2 * 4096**3)]

@@ -1,11 +1,13 @@
 #include "derive/host.h"
 #include "export/export.h"
+#include "io/json_stream.h"
 #include "render/render.h"
 #include "reports/report.h"
 
 #define FIRST_GPU_PID 9000000 // above any that Linux gives out
 #define FIRST_SPARE_PID 8000000
-#define MAX_LANES 64 // of one stream
+#define MAX_LIST_DEPTH 8 // a list of tensors has 3
+#define MAX_LANES 64     // of one stream
 
 struct writer {
     struct gw_view *view;
@@ -17,6 +19,7 @@ struct writer {
     bool **launched;  // for each thread and call: whether it launched an op of the view
     int64_t shift_ns; // keeps times above zero
     int64_t events, arrows;
+    struct gw_buffer list, unescaped, string;
 };
 
 struct track {
@@ -191,18 +194,54 @@ static void put_device(struct writer *writer, const struct gw_device *device)
 
 // ---- The host ----
 
-static void put_inputs(const struct writer *writer, const struct gw_interval *operation)
+// The list may be damaged, so it is written anew: its arrays, whole numbers and strings, and null for anything else.
+static void put_list_value(struct writer *writer, struct gw_json *json, int depth)
+{
+    struct gw_buffer *out = writer->out;
+
+    if (gw_json_peek(json) == '"') {
+        struct gw_slice text = gw_json_unescape(gw_json_string(json), &writer->unescaped);
+
+        writer->string.length = 0;
+        gw_put_bytes(&writer->string, text.bytes ? text.bytes : "", text.length);
+        gw_put_json_string(out, gw_buffer_text(&writer->string));
+    } else if (*json->at == '[' && depth < MAX_LIST_DEPTH) {
+        gw_put_char(out, *json->at++);
+        for (bool first = true; gw_json_next_item(json, first); first = false) {
+            gw_put(out, first ? "" : ",");
+            put_list_value(writer, json, depth + 1);
+        }
+        gw_put_char(out, ']');
+    } else {
+        int64_t number = gw_json_any_number(json, 0);
+
+        gw_put_json_value(out,
+                          &(struct gw_value){number == GW_NULL ? GW_TYPE_NULL : GW_TYPE_INTEGER, .integer = number});
+    }
+}
+
+static void put_list(struct writer *writer, const char *key, uint32_t text)
+{
+    if (text != GW_NONE) {
+        writer->list.length = 0;
+        gw_put(&writer->list, gw_text(writer->trace, text));
+        struct gw_json json = gw_json_over_buffer(&writer->list);
+
+        gw_putf(writer->out, ",\"%s\":", key);
+        put_list_value(writer, &json, 0);
+    }
+}
+
+static void put_inputs(struct writer *writer, const struct gw_interval *operation)
 {
     const struct gw_inputs *inputs = gw_inputs_of(writer->trace, operation);
-    const uint32_t lists[] = {inputs->shapes, inputs->types, inputs->values};
-    const char *const keys[] = {"Input Dims", "Input type", "Concrete Inputs"};
 
     put_number(writer->out, "Fwd thread id", inputs->backward);
     put_number(writer->out, "Sequence number", operation->sequence == GW_NONE ? GW_NULL : (int64_t)operation->sequence);
     put_text(writer->out, "Call stack", gw_text(writer->trace, inputs->stack));
-    for (size_t i = 0; i < GW_COUNT_OF(lists); i++) {
-        put_text(writer->out, keys[i], gw_text(writer->trace, lists[i]));
-    }
+    put_list(writer, "Input Dims", inputs->shapes);
+    put_list(writer, "Input type", inputs->types);
+    put_list(writer, "Concrete Inputs", inputs->values);
 }
 
 // In a piece cut out of a trace, an interval is cut to that piece too.
@@ -358,6 +397,7 @@ void gw_export_chrome(struct gw_view *view, struct gw_output *output)
         writer.shift_ns += device->ops.count > 0 && device->ops.items[0].start_ns + writer.shift_ns == 0 &&
                            GW_DURATION(device->ops.items) == 0;
     }
+    writer.list.pool = writer.unescaped.pool = writer.string.pool = scratch;
     put_metadata(&writer);
     GW_EACH (device, trace->devices) {
         put_device(&writer, device);

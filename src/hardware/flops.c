@@ -1,50 +1,12 @@
 #include "hardware/flops.h"
 
-#include "io/json_stream.h"
-
-#define MAX_ARGUMENTS 16
-#define MAX_RANK 6
-
-// A tensor's shape, or the value of a scalar or a list.
-struct numbers {
-    int64_t at[MAX_RANK];
-    size_t count;
-};
+#define MAX_ARGUMENTS 16 // no formula looks further
 
 struct arguments {
-    struct numbers shapes[MAX_ARGUMENTS], values[MAX_ARGUMENTS];
+    struct gw_list shapes[MAX_ARGUMENTS], values[MAX_ARGUMENTS];
 };
 
-// Reads "[2, 2]", "True" or "[True, False]" alike.
-static struct numbers parse_numbers(struct gw_slice text)
-{
-    struct numbers numbers = {0};
-
-    for (size_t i = 0; i < text.length && numbers.count < MAX_RANK; i++) {
-        if (text.bytes[i] == 'T' || text.bytes[i] == 'F') {
-            numbers.at[numbers.count++] = text.bytes[i] == 'T';
-        } else if (gw_is_digit(text.bytes[i]) && (i == 0 || !gw_is_digit(text.bytes[i - 1]))) {
-            numbers.at[numbers.count++] = gw_leading_number(text.bytes + i);
-        }
-    }
-    return numbers;
-}
-
-static void parse_list(struct gw_pool *pool, const char *list, struct numbers *entries)
-{
-    struct gw_buffer copy = {.pool = pool};
-
-    gw_put(&copy, list ? list : "[]");
-    struct gw_json json = gw_json_over_buffer(&copy);
-    bool entered = gw_json_enter(&json, '[');
-
-    for (size_t i = 0; entered && i < MAX_ARGUMENTS && gw_json_next_item(&json, i == 0); i++) {
-        entries[i] = parse_numbers(gw_json_skip(&json));
-    }
-    gw_release(copy.bytes);
-}
-
-static int64_t product(const struct numbers *numbers, size_t from, size_t to)
+static int64_t product(const struct gw_list *numbers, size_t from, size_t to)
 {
     int64_t result = to <= numbers->count && from < to ? 1 : GW_NULL;
 
@@ -54,13 +16,13 @@ static int64_t product(const struct numbers *numbers, size_t from, size_t to)
     return result;
 }
 
-static int64_t size_of(const struct numbers *shape)
+static int64_t size_of(const struct gw_list *shape)
 {
     return product(shape, 0, shape->count);
 }
 
 // Counted from the end: 1 is the last axis.
-static int64_t axis(const struct numbers *shape, size_t from_end)
+static int64_t axis(const struct gw_list *shape, size_t from_end)
 {
     return shape->count >= from_end ? shape->at[shape->count - from_end] : GW_NULL;
 }
@@ -69,21 +31,21 @@ static int64_t axis(const struct numbers *shape, size_t from_end)
 static int64_t matrix_product(const struct arguments *arguments, int first, int unused)
 {
     (void)unused;
-    const struct numbers *right = &arguments->shapes[first + 1];
+    const struct gw_list *right = &arguments->shapes[first + 1];
 
     return right->count < 2 ? GW_NULL : gw_multiply(2, gw_multiply(size_of(&arguments->shapes[first]), axis(right, 1)));
 }
 
 // A list of one stands for every axis.
-static int64_t setting(const struct numbers *list, size_t index)
+static int64_t setting(const struct gw_list *list, size_t index)
 {
     return list->count == 0 ? GW_NULL : list->at[index < list->count ? index : 0];
 }
 
 static int64_t output_positions(const struct arguments *arguments, int stride_at, int padding_at, int dilation_at)
 {
-    const struct numbers *input = &arguments->shapes[0];
-    const struct numbers *weight = &arguments->shapes[1];
+    const struct gw_list *input = &arguments->shapes[0];
+    const struct gw_list *weight = &arguments->shapes[1];
     int64_t positions = input->count >= 3 && weight->count == input->count ? input->at[0] : GW_NULL;
 
     for (size_t i = 2; i < input->count && positions != GW_NULL; i++) {
@@ -98,7 +60,7 @@ static int64_t output_positions(const struct arguments *arguments, int stride_at
     return positions;
 }
 
-static int64_t positions_of(const struct numbers *tensor)
+static int64_t positions_of(const struct gw_list *tensor)
 {
     return gw_multiply(product(tensor, 0, 1), product(tensor, 2, tensor->count));
 }
@@ -117,7 +79,7 @@ static int64_t convolution(const struct arguments *arguments, int stride_at, int
 // Once for the input's gradient and once for the weight's, as far as the mask asks for them.
 static int64_t convolution_backward(const struct arguments *arguments, int transposed_at, int mask_at)
 {
-    const struct numbers *mask = &arguments->values[mask_at];
+    const struct gw_list *mask = &arguments->values[mask_at];
     int64_t positions = positions_of(&arguments->shapes[setting(&arguments->values[transposed_at], 0) == 1 ? 1 : 0]);
 
     return mask->count < 2 ? GW_NULL
@@ -127,7 +89,7 @@ static int64_t convolution_backward(const struct arguments *arguments, int trans
 
 static int64_t attention_from(const struct arguments *arguments, int first, size_t sequence_from_end, int causal_at)
 {
-    const struct numbers *query = &arguments->shapes[first];
+    const struct gw_list *query = &arguments->shapes[first];
     int64_t keys = axis(query + 1, sequence_from_end);
     int64_t causal = setting(&arguments->values[causal_at], 0);
     int64_t scores = gw_multiply(product(query, 0, 3), keys);
@@ -171,7 +133,7 @@ static const struct {
     {"_flash_attention_backward", attention_backward, 3, 11},
 };
 
-int64_t gw_flops_of(struct gw_pool *pool, const struct gw_trace *trace, const struct gw_interval *operation)
+int64_t gw_flops_of(const struct gw_trace *trace, const struct gw_interval *operation)
 {
     const char *name = gw_text(trace, operation->name);
     const struct gw_inputs *inputs = gw_inputs_of(trace, operation);
@@ -180,8 +142,10 @@ int64_t gw_flops_of(struct gw_pool *pool, const struct gw_trace *trace, const st
         if (gw_is_any(name + strlen("aten::"), formulas[i].names)) {
             struct arguments arguments = {0};
 
-            parse_list(pool, gw_text(trace, inputs->shapes), arguments.shapes);
-            parse_list(pool, gw_text(trace, inputs->values), arguments.values);
+            for (size_t j = 0; j < MAX_ARGUMENTS; j++) {
+                arguments.shapes[j] = gw_argument_of(trace, operation, j).shape;
+                arguments.values[j] = gw_argument_of(trace, operation, j).values;
+            }
             return formulas[i].count(&arguments, formulas[i].a, formulas[i].b);
         }
     }

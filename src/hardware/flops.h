@@ -4,4 +4,4 @@
 #include "model/trace.h"
 
 // GW_NULL for any other operator, and where the shapes or the arguments that matter were not recorded.
-int64_t gw_flops_of(struct gw_pool *pool, const struct gw_trace *trace, const struct gw_interval *operation);
+int64_t gw_flops_of(const struct gw_trace *trace, const struct gw_interval *operation);

@@ -45,3 +45,6 @@ void gw_trace_finish(struct gw_trace *trace, int64_t origin_ns, unsigned threads
 // Copies a finished trace into an unfinished one, as processes of their own. Where both know the UTC time of their
 // start, they keep their true distance.
 void gw_trace_absorb(struct gw_trace *whole, const struct gw_trace *part);
+
+// For finish.c.
+void gw_parse_arguments(struct gw_trace *trace);

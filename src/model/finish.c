@@ -247,6 +247,7 @@ void gw_trace_finish(struct gw_trace *trace, int64_t origin_ns, unsigned threads
         gw_union_make(trace->pool, &process->loading);
     }
     gw_set_role(trace, (uint32_t)gw_text_count(trace), GW_PLAIN_CALL); // so that every text has one
+    gw_parse_arguments(trace);
     order_devices(trace);
     note_what_was_recorded(trace);
 }

@@ -104,6 +104,20 @@ struct gw_interval {
     };
 };
 
+// Numbers that belong to the trace.
+struct gw_list {
+    const int64_t *at;
+    size_t count;
+};
+
+// One argument of an operator. A tensor has a shape; a scalar or a list has values, which are 1 for true and
+// GW_NULL where they are not whole numbers.
+struct gw_argument {
+    struct gw_list shape, values;
+};
+
+typedef GW_VECTOR(struct gw_argument) gw_arguments;
+
 // Texts. The first three are JSON arrays with an entry for each argument; `stack` is frames joined by ';'.
 struct gw_inputs {
     uint32_t shapes, types, values, stack;
@@ -199,6 +213,7 @@ struct gw_trace {
     GW_VECTOR(struct gw_memory_event) memory;
 
     struct gw_intern texts, works, inputs;
+    gw_arguments *arguments;  // for each of `inputs`
     GW_VECTOR(uint8_t) roles; // for each text: the gw_role of a call with that name
     GW_VECTOR(struct gw_fact) facts;
     GW_VECTOR(struct gw_event_count) event_counts;
@@ -228,6 +243,15 @@ static inline const struct gw_inputs *gw_inputs_of(const struct gw_trace *trace,
     static const struct gw_inputs none = {GW_NONE, GW_NONE, GW_NONE, GW_NONE, false};
 
     return operation->inputs == GW_NONE ? &none : gw_interned(&trace->inputs, operation->inputs);
+}
+
+// Empty where it was not recorded.
+static inline struct gw_argument gw_argument_of(const struct gw_trace *trace, const struct gw_interval *operation,
+                                                size_t index)
+{
+    const gw_arguments *all = operation->inputs == GW_NONE ? NULL : &trace->arguments[operation->inputs];
+
+    return all && index < all->count ? all->items[index] : (struct gw_argument){{NULL}};
 }
 
 static inline enum gw_role gw_role_of(const struct gw_trace *trace, const struct gw_interval *call)

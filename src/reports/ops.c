@@ -75,9 +75,8 @@ static uint32_t row_of(struct grouping *grouping, const struct gw_interval *inte
 static void add_flops(struct grouping *grouping, struct row *row, const struct gw_interval *operation, int64_t gpu_ns)
 {
     const struct gw_request *request = grouping->request;
-    int64_t flops =
-        *GW_GROUP(request->pool, grouping->flops_of_inputs, grouping->flops,
-                  gw_pair(operation->name, operation->inputs), gw_flops_of(request->pool, request->trace, operation));
+    int64_t flops = *GW_GROUP(request->pool, grouping->flops_of_inputs, grouping->flops,
+                              gw_pair(operation->name, operation->inputs), gw_flops_of(request->trace, operation));
 
     if (flops != GW_NULL) {
         row->flops = gw_add(gw_or(row->flops, 0), flops);
