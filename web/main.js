@@ -9,9 +9,9 @@ const LAYER_ROWS = 24;
 /** @param {Table} table @param {string} className */
 function paragraphs(table, className) {
   const column = table.columns.findIndex((each) => each.shown);
-  const texts = table.rows.map((row) => String(row[column])).filter((text) => !text.startsWith("More: "));
+  const namesCommand = table.columns.findIndex((each) => each.name === "names_command");
 
-  return texts.map((text) => element("p", className, text));
+  return table.rows.filter((row) => !row[namesCommand]).map((row) => element("p", className, String(row[column])));
 }
 
 /** @param {Table[]} tables @param {string} report */

@@ -18,11 +18,9 @@ struct reading {
 static struct gw_import_options import_options(const struct reading *reading, bool kept)
 {
     const struct gw_session *session = reading->task->session;
-    bool narrows = gw_narrows_by_host(&session->narrowing) || session->narrowing.device != GW_NULL;
-
     return (struct gw_import_options){
         .threads = reading->threads,
-        .needs = kept ? GW_NEED_ALL : reading->task->needs | (narrows ? GW_NEED_HOST : 0),
+        .needs = kept ? GW_NEED_ALL : reading->task->needs,
         .use_nsys = session->flags & GW_OPEN_USE_NSYS,
         .progress = session->progress,
     };

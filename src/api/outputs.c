@@ -155,7 +155,7 @@ static void answer_digest(struct gw_call *call)
 {
     struct gw_session shard = shard_of(call);
     struct digesting digesting = {call->text, GW_NEW_ARRAY(call->pool, const char *, shard.inputs.count)};
-    struct gw_task task = {write_digest, keep_current_digest, &shard, &digesting, .needs = GW_NEED_HOST};
+    struct gw_task task = {write_digest, keep_current_digest, &shard, &digesting, .needs = GW_NEED_EVENTS};
     GW_VECTOR(struct digest_row) rows = {0};
 
     gw_make_folder(call->pool, call->text);

@@ -220,8 +220,7 @@ static bool summarize_job(const struct gw_call *call, gw_parts parts)
 static void answer_reports(struct gw_call *call)
 {
     struct plan plan = make_plan(call);
-    struct gw_task task = {run_plan, .session = call->session, .context = &plan,
-                           .needs = gw_equal(call->query.by, "op") ? GW_NEED_HOST : 0};
+    struct gw_task task = {run_plan, .session = call->session, .context = &plan};
 
     GW_EACH (report, plan.reports) {
         task.needs |= (*report)->needs;

@@ -127,7 +127,9 @@ static void put_op(struct writer *writer, const struct gw_device *device, const 
     put_number(out, "process id", writer->pids[device->process]);
     put_number(out, "stream", gw_or(work->stream, -1));
     put_number(out, "correlation", op->correlation);
-    put_number(out, "graph node id", op->in_graph ? 1 : GW_NULL);
+    put_number(out, "hardware queue", work->queue);
+    put_number(out, "graph id", work->graph);
+    put_number(out, "graph node id", op->has_node ? (int64_t)op->node : GW_NULL);
     put_dimensions(out, "grid", work->grid);
     put_dimensions(out, "block", work->block);
     put_number(out, "registers per thread", work->registers);
@@ -169,7 +171,7 @@ static void put_device(struct writer *writer, const struct gw_device *device)
         writer, "process_name", (struct track){pid, 0},
         label_of(writer, device->process, gw_format(writer->pool, "GPU %lld", (long long)gw_or(device->number, 0))));
     GW_EACH (op, device->ops) {
-        int64_t number = gw_work_of(writer->trace, op)->stream;
+        int64_t number = gw_stream_of(gw_work_of(writer->trace, op));
         struct stream *stream = GW_GROUP(writer->pool, stream_of_number, streams, number, .lanes = 0);
         size_t lane = 0;
 
@@ -277,6 +279,30 @@ static void put_intervals(struct writer *writer, uint32_t index, enum gw_interva
     }
 }
 
+// Each is drawn inside its call.
+static void put_waits(struct writer *writer, uint32_t index)
+{
+    const struct gw_thread *thread = &writer->trace->threads.items[index];
+    const struct gw_process *process = &writer->trace->processes.items[thread->process];
+
+    GW_EACH (call, thread->intervals[GW_CALL]) {
+        size_t found = GW_COUNT_UP_TO(process->waits, call->correlation);
+        const struct gw_wait *wait = found ? &process->waits.items[found - 1] : NULL;
+
+        if (wait && wait->correlation == call->correlation &&
+            gw_host_ns(writer->view, thread->process, GW_SPAN_OF(call)) != GW_NULL) {
+            begin_event(writer, "X", "cuda_sync", "Wait", track_of(writer, index), GW_SPAN_OF(call));
+            put_number(writer->out, "device", -1);
+            put_number(writer->out, "process id", writer->pids[thread->process]);
+            put_number(writer->out, "correlation", wait->correlation);
+            put_number(writer->out, "stream", wait->stream);
+            put_number(writer->out, "wait_on_stream", wait->event_stream);
+            put_number(writer->out, "wait_on_cuda_event_record_corr_id", wait->event_correlation);
+            end_event(writer);
+        }
+    }
+}
+
 static void put_instants(struct writer *writer)
 {
     GW_EACH (mark, writer->trace->marks) {
@@ -327,6 +353,7 @@ static void put_host(struct writer *writer)
         for (int kind = GW_INTERVAL_KINDS; kind-- > 0;) { // the outer kinds first, for ties
             put_intervals(writer, thread, (enum gw_interval_kind)kind);
         }
+        put_waits(writer, thread);
     }
     put_instants(writer);
 }

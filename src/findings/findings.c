@@ -71,4 +71,4 @@ static void run_findings(const struct gw_request *request)
 }
 
 const struct gw_report gw_findings_report = {
-    "findings", "what is wrong, what it costs, and what to try", run_findings, {&gw_findings_table}, GW_NEED_HOST};
+    "findings", "what is wrong, what it costs, and what to try", run_findings, {&gw_findings_table}, GW_NEED_EVENTS};

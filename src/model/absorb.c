@@ -51,6 +51,9 @@ static void absorb_process(const struct absorbing *absorbing, const struct gw_pr
     uint32_t index = gw_add_process(whole, (int64_t)whole->processes.count, process->pid);
 
     whole->processes.items[index].rank = process->rank;
+    GW_EACH (wait, process->waits) {
+        gw_add_wait(whole, index, *wait);
+    }
     GW_EACH (span, process->loading) {
         gw_add_loading(whole, index,
                        (struct gw_span){span->start_ns + absorbing->shift_ns, span->end_ns + absorbing->shift_ns});

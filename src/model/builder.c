@@ -8,6 +8,8 @@
 
 const struct gw_work gw_unknown_work = {
     .stream = GW_NULL,
+    .queue = GW_NULL,
+    .graph = GW_NULL,
     .grid = {GW_NULL, GW_NULL, GW_NULL},
     .block = {GW_NULL, GW_NULL, GW_NULL},
     .registers = GW_NULL,
@@ -174,6 +176,20 @@ void gw_add_loading(struct gw_trace *trace, uint32_t process, struct gw_span spa
     if (accept_times(trace, span.start_ns, span.end_ns)) {
         *GW_APPEND(trace->pool, trace->processes.items[process].loading) = span;
     }
+}
+
+void gw_add_wait(struct gw_trace *trace, uint32_t process, struct gw_wait wait)
+{
+    if (wait.correlation != GW_NULL) {
+        *GW_APPEND(trace->pool, trace->processes.items[process].waits) = wait;
+    }
+}
+
+void gw_set_graph_node(struct gw_op *op, struct gw_work *work, int64_t graph, int64_t node)
+{
+    work->graph = graph > 0 ? graph : node > UINT32_MAX ? node >> 32 : GW_NULL;
+    op->in_graph = op->has_node = node > 0 || (graph > 0 && node == 0);
+    op->node = op->has_node ? (uint32_t)node : 0;
 }
 
 void gw_add_fact(struct gw_trace *trace, const char *name, const char *value)

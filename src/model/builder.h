@@ -29,6 +29,10 @@ void gw_add_range(struct gw_trace *trace, uint32_t thread, struct gw_span span, 
 void gw_add_mark(struct gw_trace *trace, uint32_t thread, int64_t at_ns, uint32_t name);
 void gw_add_memory_event(struct gw_trace *trace, struct gw_memory_event event);
 void gw_add_loading(struct gw_trace *trace, uint32_t process, struct gw_span span);
+void gw_add_wait(struct gw_trace *trace, uint32_t process, struct gw_wait wait);
+
+// Both ids are 0 or GW_NULL outside a graph. CUDA's node ids hold the graph's in their upper half.
+void gw_set_graph_node(struct gw_op *op, struct gw_work *work, int64_t graph, int64_t node);
 
 // A NULL value adds nothing.
 void gw_add_fact(struct gw_trace *trace, const char *name, const char *value);

@@ -245,6 +245,7 @@ void gw_trace_finish(struct gw_trace *trace, int64_t origin_ns, unsigned threads
     trace->epoch_ns = gw_add(trace->epoch_ns, finishing.events ? finishing.origin_ns : 0);
     GW_EACH (process, trace->processes) {
         gw_union_make(trace->pool, &process->loading);
+        GW_SORT_BY_KEY(trace->pool, process->waits, NULL);
     }
     gw_set_role(trace, (uint32_t)gw_text_count(trace), GW_PLAIN_CALL); // so that every text has one
     gw_parse_arguments(trace);

@@ -23,12 +23,13 @@ struct gw_op {
     int64_t correlation;
     uint32_t name;
     uint32_t work; // gw_work_of
+    uint32_t node; // its number within its graph, if `has_node`
     // Importers leave the rest to src/derive.
     uint32_t thread, launch; // launch is an index into the thread's calls; GW_NONE if the op is unlinked
     uint32_t step;           // an index into the device's steps, or GW_NONE
     uint16_t category;
     uint8_t kind; // enum gw_op_kind
-    bool in_graph;
+    bool in_graph, has_node;
 };
 
 enum gw_direction {
@@ -43,7 +44,8 @@ enum gw_direction {
 
 // What an op was asked to do. Most ops share theirs with many others, so it is interned whole and has no padding.
 struct gw_work {
-    int64_t stream;
+    int64_t stream, queue;     // the program's stream, and the hardware's queue that it was put on
+    int64_t graph;             // the id of the graph that replayed it
     int64_t grid[3], block[3]; // the grid counts workgroups, on every vendor
     int64_t registers, shared_bytes;
     int64_t bytes; // of a copy, a fill, or a collective's larger buffer
@@ -152,10 +154,18 @@ struct gw_memory_event {
     enum gw_memory_action action;
 };
 
+// What a sync or a stream wait was waiting for, where the profiler recorded that.
+struct gw_wait {
+    int64_t correlation;                     // of the waiting call
+    int64_t stream;                          // that was made to wait, or that the host waited for
+    int64_t event_correlation, event_stream; // of the call that recorded the event
+};
+
 struct gw_process {
     int64_t key; // the importer's own; equal pids may be different processes
     int64_t pid, rank;
-    gw_spans loading; // when the driver was loading modules
+    gw_spans loading;                // when the driver was loading modules
+    GW_VECTOR(struct gw_wait) waits; // by correlation
 };
 
 // ---- The whole ----
@@ -174,12 +184,12 @@ enum gw_record {
     GW_RECORD_GRAPH_NODES = GW_RECORD_KINDS, // only for advice: a trace without graphs does not lack it
 };
 
-// What a report will look at, so that an importer may skip the rest.
+// What a report will look at besides the events themselves, so that an importer may skip the rest. Whatever can
+// change a link, a category or a step is always read: a report alone must equal its part of all.
 enum gw_needs {
-    GW_NEED_OPS = 0,
-    GW_NEED_HOST = 1,
-    GW_NEED_SHAPES = 2,
-    GW_NEED_ALL = 3,
+    GW_NEED_EVENTS = 0,
+    GW_NEED_SHAPES = 1,
+    GW_NEED_ALL = GW_NEED_SHAPES,
 };
 
 // All that the later layers may know of a format.
@@ -273,6 +283,12 @@ static inline int64_t gw_pid_of(const struct gw_trace *trace, uint32_t process)
 static inline bool gw_has_recorded(const struct gw_trace *trace, enum gw_record record)
 {
     return trace->recorded >> record & 1;
+}
+
+// Where a profiler records no streams, the queue stands in.
+static inline int64_t gw_stream_of(const struct gw_work *work)
+{
+    return gw_or(work->stream, work->queue);
 }
 
 static inline int64_t gw_workgroups(const struct gw_work *work)

@@ -51,4 +51,4 @@ static void run_categories(const struct gw_request *request)
 }
 
 const struct gw_report gw_categories_report = {
-    "categories", "GPU time by kind of work", run_categories, {&table}, GW_NEED_OPS};
+    "categories", "GPU time by kind of work", run_categories, {&table}, GW_NEED_EVENTS};

@@ -46,8 +46,8 @@ static void count_ops(const struct gw_request *request, const struct gw_device *
         if (op->in_graph || op->kind == GW_GRAPH) {
             gw_map_at(scratch, &graph_launches, (uint64_t)op->correlation);
         }
-        if (gw_work_of(request->trace, op)->stream != GW_NULL) {
-            gw_map_at(scratch, &streams, (uint64_t)gw_work_of(request->trace, op)->stream);
+        if (gw_stream_of(gw_work_of(request->trace, op)) != GW_NULL) {
+            gw_map_at(scratch, &streams, (uint64_t)gw_stream_of(gw_work_of(request->trace, op)));
         }
     }
     row->graph_launches = (int64_t)graph_launches.count;
@@ -82,4 +82,4 @@ static void run_devices(const struct gw_request *request)
     gw_lacks(request, GW_RECORD_OPS);
 }
 
-const struct gw_report gw_devices_report = {"devices", "how busy each GPU was", run_devices, {&table}, GW_NEED_HOST};
+const struct gw_report gw_devices_report = {"devices", "how busy each GPU was", run_devices, {&table}, GW_NEED_EVENTS};

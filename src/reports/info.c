@@ -144,7 +144,7 @@ static void run_info(const struct gw_request *request)
 }
 
 const struct gw_report gw_info_report = {
-    "info",       "what the trace holds, and what was dropped or repaired",
-    run_info,     {&events_table, &facts_table, &gpus_table, &counters_table},
-    GW_NEED_HOST,
+    "info",         "what the trace holds, and what was dropped or repaired",
+    run_info,       {&events_table, &facts_table, &gpus_table, &counters_table},
+    GW_NEED_EVENTS,
 };

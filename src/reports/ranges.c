@@ -148,4 +148,4 @@ static void run_ranges(const struct gw_request *request)
 }
 
 const struct gw_report gw_ranges_report = {
-    "ranges", "record_function, NVTX and ROCTx ranges", run_ranges, {&table}, GW_NEED_HOST};
+    "ranges", "record_function, NVTX and ROCTx ranges", run_ranges, {&table}, GW_NEED_EVENTS};

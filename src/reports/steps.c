@@ -241,4 +241,4 @@ const struct gw_report gw_steps_report = {"steps",
                                           "each step's time, and what set the slow ones apart",
                                           run_steps,
                                           {&table, &gw_step_stats_table},
-                                          GW_NEED_HOST};
+                                          GW_NEED_EVENTS};

@@ -367,14 +367,16 @@ static void run_summary(const struct gw_request *request)
     note_steps(diagnosis);
     add_shares(request, &kernels_table, kernels, scope->wall_ns);
     GW_ADD_TABLE(request->result, &gw_top_findings_table, findings);
-    gw_note(request->result, "More: gpuwhy %s",
-            findings.count > gw_top_findings_table.screen_rows                 ? "findings TRACE"
-            : gw_ratio(verdict.idle_ns, verdict.wall_ns) >= NOTABLE_IDLE_SHARE ? "idle TRACE"
-                                                                               : "kernels,layers TRACE");
+    gw_note_next_command(request->result, findings.count > gw_top_findings_table.screen_rows ? "findings TRACE"
+                                          : gw_ratio(verdict.idle_ns, verdict.wall_ns) >= NOTABLE_IDLE_SHARE
+                                              ? "idle TRACE"
+                                              : "kernels,layers TRACE");
 }
 
 const struct gw_report gw_summary_report = {
-    "summary",    "one screen: the verdict, the budget, steps, top kernels and findings",
-    run_summary,  {&budget_table, &verdict_table, &kernels_table, &gw_top_findings_table, &devices_table, &host_table},
-    GW_NEED_HOST,
+    "summary",
+    "one screen: the verdict, the budget, steps, top kernels and findings",
+    run_summary,
+    {&budget_table, &verdict_table, &kernels_table, &gw_top_findings_table, &devices_table, &host_table},
+    GW_NEED_EVENTS,
 };

@@ -142,7 +142,7 @@ static void draw_ops(struct drawing *drawing, const struct gw_device *device)
         if (!takes(drawing, GW_SPAN_OF(op))) {
             continue;
         }
-        int64_t stream = gw_work_of(request->trace, op)->stream;
+        int64_t stream = gw_stream_of(gw_work_of(request->trace, op));
 
         stream = lane_of_stream.count < MAX_STREAMS || gw_map_get(&lane_of_stream, (uint64_t)stream) != GW_NONE
                      ? stream
@@ -327,4 +327,4 @@ static void run_timeline(const struct gw_request *request)
 }
 
 const struct gw_report gw_timeline_report = {
-    "timeline", NULL, run_timeline, {&lanes_table, &labels_table, &windows_table}, GW_NEED_HOST};
+    "timeline", NULL, run_timeline, {&lanes_table, &labels_table, &windows_table}, GW_NEED_EVENTS};

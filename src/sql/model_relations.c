@@ -12,7 +12,7 @@ enum {
 struct row {
     int64_t id, process, device, thread, stream, start_ns, end_ns, duration_ns, step, correlation;
     int64_t launch_id, launch_start_ns, parent_id, operator_id, frame_id, range_id;
-    int64_t workgroups, grid[3], block[3], registers, shared_bytes, bytes;
+    int64_t workgroups, grid[3], block[3], registers, shared_bytes, bytes, queue, graph_id, graph_node;
     const char *name, *kind, *category, *direction, *shapes, *types, *role;
     gw_flag in_graph, is_sync;
 };
@@ -46,6 +46,9 @@ static const struct gw_column op_columns[] = {
     GW_COLUMN(shared_bytes),
     GW_COLUMN(bytes),
     GW_COLUMN(direction),
+    GW_COLUMN(queue),
+    GW_COLUMN(graph_id),
+    GW_COLUMN(graph_node),
 };
 static const struct gw_column call_columns[] = {HOST_COLUMNS, OWNER_COLUMNS, GW_COLUMN(correlation), GW_COLUMN(is_sync),
                                                 GW_COLUMN(role)};
@@ -170,7 +173,10 @@ static bool read_op(const struct reading *reading, struct row *row)
     *row = (struct row){
         .process = gw_pid_of(trace, device->process),
         .device = device->number,
-        .stream = work->stream,
+        .stream = gw_stream_of(work),
+        .queue = work->queue,
+        .graph_id = work->graph,
+        .graph_node = op->has_node ? (int64_t)op->node : GW_NULL,
         .start_ns = op->start_ns,
         .end_ns = op->end_ns,
         .correlation = op->correlation,

@@ -2,10 +2,11 @@
 
 struct note {
     const char *report, *text;
+    gw_flag names_command;
 };
 
 #define ROW struct note
-static const struct gw_column note_columns[] = {GW_COLUMN(report), GW_COLUMN(text, GW_SHOW)};
+static const struct gw_column note_columns[] = {GW_COLUMN(report), GW_COLUMN(text, GW_SHOW), GW_COLUMN(names_command)};
 const struct gw_table_spec gw_notes_table = GW_TABLE("notes", NULL, GW_PROSE, 0, note_columns);
 
 struct gw_result *gw_result_new(struct gw_pool *pool)
@@ -80,8 +81,14 @@ void gw_note(struct gw_result *result, const char *format, ...)
     va_start(arguments, format);
     gw_vputf(&text, format, arguments);
     va_end(arguments);
-    gw_add_rows(result, &gw_notes_table, &(struct note){result->report, gw_buffer_text(&text)}, 1);
+    gw_add_rows(result, &gw_notes_table, &(struct note){result->report, gw_buffer_text(&text), GW_NO}, 1);
     gw_release(text.bytes);
+}
+
+void gw_note_next_command(struct gw_result *result, const char *arguments)
+{
+    gw_add_rows(result, &gw_notes_table,
+                &(struct note){result->report, gw_format(result->pool, "More: gpuwhy %s", arguments), GW_YES}, 1);
 }
 
 void gw_warn(struct gw_result *result, struct gw_warning warning)

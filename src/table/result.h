@@ -45,6 +45,8 @@ struct gw_table *gw_copy_table(struct gw_result *result, const struct gw_table *
 
 // A remark for the reader, in a table named "notes".
 void gw_note(struct gw_result *result, const char *format, ...) GW_PRINTF(2);
+// What to type next. The HTML page, which has it all, leaves such a note out.
+void gw_note_next_command(struct gw_result *result, const char *arguments);
 extern const struct gw_table_spec gw_notes_table;
 
 // If the result lists the warning's input, the message gets that path in front.

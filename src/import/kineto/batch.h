@@ -17,6 +17,7 @@ enum kineto_kind {
     KINETO_RANGE,
     KINETO_MARK,
     KINETO_MEMORY,
+    KINETO_WAIT,
     KINETO_LOADING,
     KINETO_THREAD_NAME,
     KINETO_FOREIGN,
@@ -36,7 +37,9 @@ struct kineto_event {
     int64_t start_ns, end_ns;
     int64_t link; // a correlation id, or an operator's sequence number
     uint32_t name, row;
-    uint32_t detail; // of an op or a HIP call: its work; of an operator: its inputs; else an index into `memory`
+    uint32_t
+        detail; // of an op or a HIP call: its work; of an operator: its inputs; else an index into `memory` or `waits`
+    uint32_t node;
     uint8_t kind;
     bool flag; // an op is in a graph; a range is a library's
 };
@@ -69,6 +72,7 @@ struct kineto_parser {
     // The batch.
     GW_VECTOR(struct kineto_event) events;
     GW_VECTOR(struct gw_memory_event) memory;
+    GW_VECTOR(struct gw_wait) waits;
     int64_t notices[GW_NOTICE_KINDS];
     bool saw_shapes;
 };
@@ -84,6 +88,11 @@ struct kineto_gpu {
     struct gw_gpu gpu;
 };
 
+struct kineto_wait {
+    struct gw_wait wait;
+    uint32_t device;
+};
+
 // What must wait for the end of the file.
 struct kineto_import {
     struct gw_pool *pool;
@@ -91,6 +100,7 @@ struct kineto_import {
     GW_VECTOR(struct kineto_gpu) gpus;
     int64_t rank, base_time_ns;
     gw_spans loading;
+    GW_VECTOR(struct kineto_wait) waits;
     GW_VECTOR(struct kineto_event) hip_calls; // those that say more about their op than the op does
     struct gw_map hip_call_of_correlation;
     int64_t uncategorized, categorized;

@@ -110,7 +110,9 @@ static void commit_op(struct gw_trace *trace, struct kineto_parser *parser, cons
         .correlation = event->link,
         .name = commit_name(trace, parser, event->name, false),
         .kind = (uint8_t)(GW_KERNEL + (event->kind - KINETO_KERNEL)),
+        .node = event->node,
         .in_graph = event->flag,
+        .has_node = event->flag,
     };
 
     op.work = commit_work(trace, parser, event->detail);
@@ -168,6 +170,10 @@ void kineto_commit_batch(struct kineto_import *import, struct kineto_parser *par
     GW_EACH (event, parser->events) {
         if (event->kind <= KINETO_GRAPH) {
             commit_op(import->trace, parser, event);
+        } else if (event->kind == KINETO_WAIT) {
+            uint32_t device = commit_row(import->trace, parser, event->row, true);
+
+            *GW_APPEND(import->pool, import->waits) = (struct kineto_wait){parser->waits.items[event->detail], device};
         } else if (event->kind == KINETO_LOADING) {
             *GW_APPEND(import->pool, import->loading) = (struct gw_span){event->start_ns, event->end_ns};
         } else {

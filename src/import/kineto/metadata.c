@@ -211,6 +211,9 @@ void kineto_finish(struct kineto_import *import)
         }
         complete_device(import, device);
     }
+    GW_EACH (found, import->waits) {
+        gw_add_wait(trace, trace->devices.items[found->device].process, found->wait);
+    }
     GW_EACH (span, import->loading) {
         gw_add_loading(trace, main_process, *span);
     }

@@ -4,7 +4,7 @@
 
 void kineto_clear_batch(struct kineto_parser *parser)
 {
-    parser->events.count = parser->memory.count = 0;
+    parser->events.count = parser->memory.count = parser->waits.count = 0;
     parser->saw_shapes = false;
     memset(parser->notices, 0, sizeof parser->notices);
     GW_EACH (category, parser->categories) {
@@ -60,6 +60,7 @@ static enum kineto_kind kind_of_category(const char *name)
         {"cpu_op|Operator", KINETO_OPERATOR},
         {"python_function", KINETO_FRAME},
         {"user_annotation", KINETO_RANGE},
+        {"cuda_sync", KINETO_WAIT},
         {"overhead", KINETO_LOADING},
         {"hpu_op|mtia_ccp_events", KINETO_FOREIGN},
     };
@@ -167,13 +168,15 @@ static void describe_copy(struct gw_slice name, struct gw_work *work)
     work->migration = gw_slice_contains(name, "Unified");
 }
 
-static uint32_t work_id(struct kineto_parser *parser, const struct raw_event *raw, enum kineto_kind kind)
+static uint32_t work_id(struct kineto_parser *parser, const struct raw_event *raw, struct kineto_event *event)
 {
+    enum kineto_kind kind = event->kind;
     static const enum gw_direction hip_directions[] = {GW_WITHIN_HOST, GW_TO_DEVICE, GW_TO_HOST, GW_WITHIN_DEVICE};
     struct gw_work work = gw_unknown_work;
 
     work.stream = kind == KINETO_CALL ? GW_NULL : gw_or(number(raw, STREAM), raw->tid);
     work.stream = work.stream < 0 ? GW_NULL : work.stream;
+    work.queue = amount(raw, QUEUE);
     work.registers = amount(raw, REGISTERS);
     work.shared_bytes = amount(raw, SHARED_MEMORY);
     work.bytes = gw_or(amount(raw, COPY_BYTES), amount(raw, COPY_SIZE));
@@ -184,6 +187,13 @@ static uint32_t work_id(struct kineto_parser *parser, const struct raw_event *ra
     }
     if (number(raw, COPY_KIND) >= 0 && number(raw, COPY_KIND) < (int64_t)GW_COUNT_OF(hip_directions)) {
         work.direction = hip_directions[number(raw, COPY_KIND)];
+    }
+    if (has(raw, GRAPH_NODE) || has(raw, GRAPH)) {
+        struct gw_op op;
+
+        gw_set_graph_node(&op, &work, number(raw, GRAPH), number(raw, GRAPH_NODE));
+        event->flag = op.has_node;
+        event->node = op.node;
     }
     if (has(raw, COLLECTIVE)) {
         describe_collective(parser, raw, &work);
@@ -225,6 +235,19 @@ static uint32_t memory_index(struct kineto_parser *parser, const struct raw_even
                                                               : GW_ALLOCATE,
     };
     return (uint32_t)parser->memory.count - 1;
+}
+
+// A stream that there is none of is written as -1, signed or not.
+static int64_t stream_id(const struct raw_event *raw, enum arg arg)
+{
+    return amount(raw, arg) == UINT32_MAX ? GW_NULL : amount(raw, arg);
+}
+
+static uint32_t wait_index(struct kineto_parser *parser, const struct raw_event *raw)
+{
+    *GW_APPEND(parser->pool, parser->waits) = (struct gw_wait){
+        number(raw, CORRELATION), stream_id(raw, STREAM), amount(raw, EVENT_CORRELATION), stream_id(raw, EVENT_STREAM)};
+    return (uint32_t)parser->waits.count - 1;
 }
 
 // "<built-in method item of Tensor object at 0x7f...>" would be a new name for each object.
@@ -275,18 +298,17 @@ static enum kineto_kind kind_of(const struct kineto_category *category, const st
 
 static void describe(struct kineto_parser *parser, const struct raw_event *raw, struct kineto_event *event)
 {
-    if (event->kind <= KINETO_GRAPH) {
+    if (event->kind <= KINETO_GRAPH || event->kind == KINETO_WAIT) {
         struct kineto_row device = {number(raw, PROCESS), gw_or(number(raw, DEVICE), raw->pid)};
 
         event->row = gw_intern(parser->pool, &parser->devices.set, &device, sizeof device);
-        event->detail = work_id(parser, raw, event->kind);
-        event->flag = number(raw, GRAPH_NODE) > 0;
+        event->detail = event->kind == KINETO_WAIT ? wait_index(parser, raw) : work_id(parser, raw, event);
         return;
     }
     event->row = thread_id(parser, raw);
     if (event->kind == KINETO_CALL &&
         (has(raw, GRID) || has(raw, COPY_KIND) || has(raw, COPY_BYTES) || has(raw, COPY_SIZE))) {
-        event->detail = work_id(parser, raw, event->kind);
+        event->detail = work_id(parser, raw, event);
     } else if (event->kind == KINETO_OPERATOR) {
         event->link = number(raw, SEQUENCE);
         event->detail = inputs_id(parser, raw);

@@ -22,7 +22,7 @@ static const char *const arg_keys[] = {
     "correlation", "device", "stream", "registers per thread", "shared memory", "bytes", "size", "kind",
     "graph node id", "process id", "Sequence number", "Fwd thread id", "In msg nelems", "Out msg nelems", "Group size",
     "Src Rank", "Dst Rank", "Seq", "Bytes", "Addr", "Total Allocated", "Total Reserved", "Device Id", "Device Type",
-    "from library", "freed",
+    "from library", "freed", "graph id", "hardware queue", "wait_on_stream", "wait_on_cuda_event_record_corr_id",
     "Collective name", "dtype", "Process Group Name", "name", "Call stack",
     "grid", "block", "Input Dims", "Input dims", "Input type", "Concrete Inputs", "Process Group ID", "finished",
 };

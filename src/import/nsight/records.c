@@ -65,11 +65,15 @@ static void add_op(struct gw_trace *trace, const int64_t *record, enum gw_op_kin
         .end_ns = record[NSIGHT_END],
         .correlation = record[NSIGHT_CORRELATION] ? record[NSIGHT_CORRELATION] : GW_NULL,
         .name = name,
-        .work = gw_add_work(trace, work),
         .kind = (uint8_t)kind,
-        .in_graph = record[NSIGHT_GRAPH_NODE] != GW_NULL && record[NSIGHT_GRAPH_NODE] != 0,
     };
 
+    if (kind == GW_GRAPH) {
+        work->graph = record[NSIGHT_GRAPH_NODE];
+    } else {
+        gw_set_graph_node(&op, work, GW_NULL, record[NSIGHT_GRAPH_NODE]);
+    }
+    op.work = gw_add_work(trace, work);
     gw_add_op(trace, gw_add_device(trace, process_of(trace, record[NSIGHT_GLOBAL_ID]), record[NSIGHT_DEVICE]), &op);
 }
 
@@ -175,6 +179,35 @@ void nsight_add_call(void *context, const int64_t *record)
     }
 }
 
+static int64_t id_or_null(int64_t id)
+{
+    return id < 0 || id == UINT32_MAX ? GW_NULL : id;
+}
+
+// From 2025 on, each recording of an event has an id of its own. Before, there is only the event's.
+static void add_event_use(struct nsight_import *import, const int64_t *record, bool records)
+{
+    int64_t use = id_or_null(record[NSIGHT_EVENT_USE]);
+
+    *GW_APPEND(import->pool, import->event_uses) = (struct gw_event_use){
+        .correlation = record[NSIGHT_CORRELATION] ? record[NSIGHT_CORRELATION] : GW_NULL,
+        .event = use > 0 ? -use : id_or_null(record[NSIGHT_EVENT]),
+        .stream = id_or_null(record[NSIGHT_STREAM]),
+        .process = process_of(import->trace, record[NSIGHT_GLOBAL_ID]),
+        .records = records,
+    };
+}
+
+void nsight_add_sync(void *context, const int64_t *record)
+{
+    add_event_use(context, record, false);
+}
+
+void nsight_add_event_record(void *context, const int64_t *record)
+{
+    add_event_use(context, record, true);
+}
+
 void nsight_add_memory_event(void *context, const int64_t *record)
 {
     struct nsight_import *import = context;
@@ -261,6 +294,7 @@ static void find_gpu(const struct nsight_import *import, struct gw_device *devic
 void nsight_finish(struct nsight_import *import)
 {
     import->trace->vendor = GW_NVIDIA;
+    gw_join_events(import->pool, import->trace, &import->event_uses);
     GW_EACH (device, import->trace->devices) {
         find_gpu(import, device);
     }

@@ -2,6 +2,7 @@
 // its own container into these, so that both give the same trace.
 #pragma once
 
+#include "import/events.h"
 #include "import/import.h"
 
 // Each record is an array of numbers with these meanings; what is absent is GW_NULL.
@@ -15,6 +16,7 @@ enum nsight_kernel_field {
     NSIGHT_REGISTERS = NSIGHT_BLOCK + 3, NSIGHT_STATIC_SHARED, NSIGHT_DYNAMIC_SHARED, NSIGHT_MAX_FIELDS,
 };
 enum nsight_copy_field { NSIGHT_BYTES = NSIGHT_OP_FIELDS, NSIGHT_COPY_KIND, NSIGHT_SOURCE_KIND, NSIGHT_TARGET_KIND };
+enum nsight_sync_field { NSIGHT_EVENT = NSIGHT_OP_FIELDS, NSIGHT_EVENT_USE };
 enum nsight_call_field { NSIGHT_CALL_NAME = NSIGHT_GLOBAL_ID + 1, NSIGHT_CALL_CLASS };
 enum nsight_nvtx_field { NSIGHT_NVTX_TYPE = NSIGHT_GLOBAL_ID + 1, NSIGHT_NVTX_TEXT_ID, NSIGHT_NVTX_DOMAIN };
 enum nsight_memory_field {
@@ -45,6 +47,7 @@ struct nsight_import {
 
     GW_VECTOR(struct nsight_gpu) gpus;
     GW_VECTOR(struct nsight_ordinal) ordinals;
+    gw_event_uses event_uses;
     struct gw_map names, call_names, threads;
 };
 
@@ -54,6 +57,8 @@ void nsight_add_copy(void *context, const int64_t *record);
 void nsight_add_fill(void *context, const int64_t *record);
 void nsight_add_graph(void *context, const int64_t *record);
 void nsight_add_call(void *context, const int64_t *record); // also the driver's overhead
+void nsight_add_sync(void *context, const int64_t *record);
+void nsight_add_event_record(void *context, const int64_t *record);
 void nsight_add_memory_event(void *context, const int64_t *record);
 void nsight_add_nvtx(struct nsight_import *import, const int64_t *record, struct gw_slice text);
 

@@ -39,6 +39,8 @@ enum record_kind {
     CALLS,
     NVTX,
     MEMORY,
+    SYNCS,
+    EVENT_RECORDS,
     OTHERS,
     RECORD_KINDS
 };
@@ -48,6 +50,7 @@ struct report {
     struct nsight_import import;
     int file;
     uint64_t file_bytes;
+    bool unfinished; // then nsys cannot read it either
     struct gw_slice sections;
     uint64_t next_frame, events_end, frames_end;
     struct frame frames[GW_MAX_THREADS];
@@ -82,7 +85,8 @@ static void read_section_table(struct report *report)
     struct gw_slice bytes = read_extent(report, tail, &(struct gw_buffer){0});
     uint64_t table_offset;
 
-    if (memcmp(bytes.bytes + MARK_BYTES, END_MARK, MARK_BYTES) != 0) {
+    report->unfinished = memcmp(bytes.bytes + MARK_BYTES, END_MARK, MARK_BYTES) != 0;
+    if (report->unfinished) {
         gw_fail(GW_ERROR_INPUT,
                 "is cut short or unfinished, and its table of contents is lost; copy or record it again");
     }
@@ -206,8 +210,16 @@ static enum record_kind read_gpu_record(struct nsight_import *import, struct gw_
         PICK(record + NSIGHT_GRAPH_NODE, &numbers, 1);
         nsight_add_graph(import, record);
         return GRAPHS;
+    case SYNC:
+        PICK(record + NSIGHT_EVENT, &numbers, 1, 3);
+        nsight_add_sync(import, record);
+        return SYNCS;
+    case CUDA_EVENT:
+        PICK(record + NSIGHT_EVENT, &numbers, 1, 2);
+        nsight_add_event_record(import, record);
+        return EVENT_RECORDS;
     default:
-        import->trace->notices[GW_UNKNOWN_GPU_RECORDS] += kind != SYNC && kind != CUDA_EVENT;
+        import->trace->notices[GW_UNKNOWN_GPU_RECORDS]++;
         return OTHERS;
     }
 }
@@ -367,8 +379,8 @@ static void locate_frames(struct report *report)
 
 static void count_records(const struct report *report)
 {
-    static const char *const names[] = {"kernels",    "copies", "fills",  "graphs",
-                                        "CUDA calls", "NVTX",   "memory", "other"};
+    static const char *const names[] = {"kernels", "copies", "fills", "graphs",        "CUDA calls",
+                                        "NVTX",    "memory", "syncs", "event records", "other"};
     GW_LISTS_ALL(names, RECORD_KINDS);
 
     for (int kind = 0; kind < RECORD_KINDS; kind++) {
@@ -419,7 +431,7 @@ static int64_t read_nsight_report(struct gw_input *input, struct gw_trace *trace
     if (gw_try(read_natively, report, &error)) {
         return 0;
     }
-    if (error.status != GW_ERROR_INPUT || gw_starts_with(error.message, "is cut short")) {
+    if (error.status != GW_ERROR_INPUT || report->unfinished) {
         gw_rethrow(&error);
     }
     *trace = *gw_trace_new(trace->pool, trace->format);

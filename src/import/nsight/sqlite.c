@@ -17,34 +17,28 @@ static struct gw_slice look_up_string(void *strings, int64_t id)
 
 static void read_activities(struct gw_input *input, struct nsight_import *import)
 {
-    static const struct {
-        struct gw_scan scan;
-        unsigned needs;
-    } tables[] = {
-        {{ACTIVITY "KERNEL",
-          OP_COLUMNS "graphNodeId demangledName gridX gridY gridZ blockX blockY blockZ registersPerThread "
-                     "staticSharedMemory dynamicSharedMemory",
-          .take = nsight_add_kernel},
-         GW_NEED_OPS},
-        {{ACTIVITY "MEMCPY", OP_COLUMNS "graphNodeId bytes copyKind srcKind dstKind", .take = nsight_add_copy},
-         GW_NEED_OPS},
-        {{ACTIVITY "MEMSET", OP_COLUMNS "graphNodeId bytes", .take = nsight_add_fill}, GW_NEED_OPS},
-        {{ACTIVITY "GRAPH_TRACE", OP_COLUMNS "graphId", .take = nsight_add_graph}, GW_NEED_OPS},
-        {{ACTIVITY "RUNTIME", CALL_COLUMNS, .take = nsight_add_call}, GW_NEED_HOST},
-        {{ACTIVITY "OVERHEAD", CALL_COLUMNS, .take = nsight_add_call}, GW_NEED_HOST},
-        {{"CUDA_GPU_MEMORY_USAGE_EVENTS", "start globalPid deviceId address bytes memKind memoryOperationType",
-          .take = nsight_add_memory_event},
-         GW_NEED_HOST},
+    static const struct gw_scan tables[] = {
+        {ACTIVITY "KERNEL",
+         OP_COLUMNS "graphNodeId demangledName gridX gridY gridZ blockX blockY blockZ registersPerThread "
+                    "staticSharedMemory dynamicSharedMemory",
+         .take = nsight_add_kernel},
+        {ACTIVITY "MEMCPY", OP_COLUMNS "graphNodeId bytes copyKind srcKind dstKind", .take = nsight_add_copy},
+        {ACTIVITY "MEMSET", OP_COLUMNS "graphNodeId bytes", .take = nsight_add_fill},
+        {ACTIVITY "GRAPH_TRACE", OP_COLUMNS "graphId", .take = nsight_add_graph},
+        {ACTIVITY "RUNTIME", CALL_COLUMNS, .take = nsight_add_call},
+        {ACTIVITY "OVERHEAD", CALL_COLUMNS, .take = nsight_add_call},
+        {ACTIVITY "SYNCHRONIZATION", OP_COLUMNS "- eventId eventSyncId", .take = nsight_add_sync},
+        {ACTIVITY "CUDA_EVENT", OP_COLUMNS "- eventId eventSyncId", .take = nsight_add_event_record},
+        {"CUDA_GPU_MEMORY_USAGE_EVENTS", "start globalPid deviceId address bytes memKind memoryOperationType",
+         .take = nsight_add_memory_event},
     };
 
     for (size_t i = 0; i < GW_COUNT_OF(tables); i++) {
-        struct gw_scan scan = tables[i].scan;
+        struct gw_scan scan = tables[i];
 
         scan.context = import;
         scan.threads = input->options.threads;
-        if ((input->options.needs & tables[i].needs) == tables[i].needs) {
-            gw_count_events(import->trace, scan.table, gw_database_scan(input->database, scan));
-        }
+        gw_count_events(import->trace, scan.table, gw_database_scan(input->database, scan));
     }
 }
 
@@ -136,11 +130,9 @@ static int64_t read_nsight_sqlite(struct gw_input *input, struct gw_trace *trace
     };
 
     read_activities(input, &import);
-    if (input->options.needs & GW_NEED_HOST) {
-        read_nvtx(database, &import);
-        for (struct gw_rows *rows = gw_select(database, "ThreadNames", "globalTid nameId"); gw_next_row(rows);) {
-            nsight_name_thread(&import, gw_row_integer(rows, 0), gw_row_integer(rows, 1));
-        }
+    read_nvtx(database, &import);
+    for (struct gw_rows *rows = gw_select(database, "ThreadNames", "globalTid nameId"); gw_next_row(rows);) {
+        nsight_name_thread(&import, gw_row_integer(rows, 0), gw_row_integer(rows, 1));
     }
     read_gpus(database, &import);
     read_facts(database, trace);

@@ -32,7 +32,7 @@ struct agent {
     struct gw_gpu gpu;
 };
 
-#define MAX_COLUMNS 18
+#define MAX_COLUMNS 20
 
 struct run {
     struct gw_input *input;
@@ -224,6 +224,7 @@ static void take_kernel(struct run *run)
     enum {
         AGENT = OWN,
         QUEUE,
+        STREAM,
         NAME,
         LDS,
         OLD_LDS,
@@ -240,7 +241,8 @@ static void take_kernel(struct run *run)
         shape[i] = number(run, GRID + i);
     }
     rocm_set_launch_shape(&work, shape, shape + 3);
-    work.stream = number(run, QUEUE);
+    work.queue = number(run, QUEUE);
+    work.stream = number(run, STREAM);
     work.shared_bytes = gw_or(number(run, LDS), number(run, OLD_LDS));
     work.registers = gw_add(number(run, REGISTERS), gw_or(number(run, MORE_REGISTERS), 0));
     op.name = rocm_kernel_name(run->trace, field(run, NAME), (struct gw_slice){0});
@@ -253,10 +255,12 @@ static void take_copy(struct run *run)
     enum {
         DIRECTION = OWN,
         SOURCE,
-        TARGET
+        TARGET,
+        STREAM
     };
     struct gw_work work = gw_unknown_work;
 
+    work.stream = number(run, STREAM);
     work.direction = rocm_direction(field(run, DIRECTION));
     if (work.direction != GW_WITHIN_HOST) {
         rocm_add_copy(run->trace, device_of(run, work.direction == GW_TO_DEVICE ? TARGET : SOURCE), op_of_row(run),
@@ -293,12 +297,14 @@ static const struct {
 } sheets[] = {
     [AGENTS] = {"agent_info", "Node_Id Logical_Node_Id Agent_Type Cu_Count Name Product_Name", take_agent},
     [CALLS] = {"api_trace", COMMON_COLUMNS "Domain Function Process_Id", take_call},
-    [KERNELS] = {"kernel_trace",
-                 COMMON_COLUMNS
-                 "Agent_Id Queue_Id Kernel_Name LDS_Block_Size Group_Segment_Size VGPR_Count Accum_VGPR_Count "
-                 "Grid_Size_X Grid_Size_Y Grid_Size_Z Workgroup_Size_X Workgroup_Size_Y Workgroup_Size_Z",
-                 take_kernel},
-    [COPIES] = {"memory_copy_trace", COMMON_COLUMNS "Direction Source_Agent_Id Destination_Agent_Id", take_copy},
+    [KERNELS] =
+        {"kernel_trace",
+         COMMON_COLUMNS
+         "Agent_Id Queue_Id Stream_Id Kernel_Name LDS_Block_Size Group_Segment_Size VGPR_Count Accum_VGPR_Count "
+         "Grid_Size_X Grid_Size_Y Grid_Size_Z Workgroup_Size_X Workgroup_Size_Y Workgroup_Size_Z",
+         take_kernel},
+    [COPIES] = {"memory_copy_trace", COMMON_COLUMNS "Direction Source_Agent_Id Destination_Agent_Id Stream_Id",
+                take_copy},
     [ALLOCATIONS] = {"memory_allocation_trace", COMMON_COLUMNS "Operation Agent_Id Allocation_Size Address",
                      take_allocation},
 };

@@ -12,8 +12,8 @@
 // clang-format off
 enum field {
     START, END, THREAD, KIND, OPERATION, KERNEL, BYTES, SHARED, ALLOCATED, TYPE, UNITS, GPU_NUMBER, VGPRS, MORE_VGPRS,
-    KEY, PID, ADDRESS, BANK_BYTES, CORRELATION, AGENT, QUEUE, SOURCE, TARGET, ID, GRID, WORKGROUP = GRID + 3,
-    NUMBER_COUNT = WORKGROUP + 3,
+    KEY, PID, ADDRESS, BANK_BYTES, CORRELATION, AGENT, QUEUE, STREAM, SOURCE, TARGET, ID, GRID,
+    WORKGROUP = GRID + 3, NUMBER_COUNT = WORKGROUP + 3,
     NAME = NUMBER_COUNT, FORMATTED_NAME, SYMBOL, PRODUCT, VALUE, TEXT_END,
     DISPATCH = TEXT_END, BANKS, OPERATIONS, FIELD_COUNT,
 };
@@ -21,7 +21,8 @@ enum field {
 static const char *const keys[] = {
     "start_timestamp", "end_timestamp", "thread_id", "kind", "operation", "kernel_id", "bytes", "group_segment_size",
     "allocation_size", "type", "cu_count", "logical_node_type_id", "arch_vgpr_count", "accum_vgpr_count", "key", "pid",
-    "address", "size_in_bytes", "correlation_id", "agent_id", "queue_id", "src_agent_id", "dst_agent_id", "id",
+    "address", "size_in_bytes", "correlation_id", "agent_id", "queue_id", "stream_id", "src_agent_id",
+    "dst_agent_id", "id",
     [GRID] = "grid_size", [WORKGROUP] = "workgroup_size",
     [NAME] = "name", "formatted_kernel_name", "kernel_name", "product_name", "value",
     "dispatch_info", "mem_banks", "operations",
@@ -151,9 +152,10 @@ static struct record record_of(struct reader *reader, enum list list, const int6
                             at[KIND],  GW_NONE};
     struct gw_work work = gw_unknown_work;
 
+    work.stream = at[STREAM];
     if (list == DISPATCHES) {
         rocm_set_launch_shape(&work, at + GRID, at + WORKGROUP);
-        work.stream = at[QUEUE];
+        work.queue = at[QUEUE];
         work.shared_bytes = at[SHARED];
         record.place = at[AGENT];
         record.what = at[KERNEL];

@@ -2,7 +2,9 @@
 // to its set. Base tables are scanned and joined here, because the file's own views drop rows.
 #include "base/fail.h"
 #include "base/sort.h"
+#include "import/calls.h"
 #include "import/rocm/rocm.h"
+#include "import/rocm/rocpd_waits.h"
 #include "io/json_stream.h"
 
 #define DISPATCH_TABLE "rocpd_kernel_dispatch"
@@ -30,6 +32,7 @@ struct table_set {
     GW_VECTOR(struct symbol) symbols;
     struct gw_map symbol_of_id, device_of_agent, name_of_id, domain_of_id;
     rocm_hsa_calls hsa_calls;
+    bool makes_streams_wait;
 };
 
 #define NO_DEVICE (GW_NONE - 1) // for a CPU
@@ -150,7 +153,7 @@ static struct symbol symbol_of(struct table_set *set, int64_t id)
 
 #define DISPATCH_COLUMNS                                                                                     \
     "start end event_id agent_id kernel_id queue_id group_segment_size grid_size_x grid_size_y grid_size_z " \
-    "workgroup_size_x workgroup_size_y workgroup_size_z"
+    "workgroup_size_x workgroup_size_y workgroup_size_z stream_id graph_exec_id graph_node_id"
 
 static void take_dispatch(void *context, const int64_t *row)
 {
@@ -163,19 +166,24 @@ static void take_dispatch(void *context, const int64_t *row)
         QUEUE,
         SHARED,
         GRID,
-        WORKGROUP = GRID + 3
+        WORKGROUP = GRID + 3,
+        STREAM = WORKGROUP + 3,
+        GRAPH,
+        NODE
     };
     struct table_set *set = context;
     struct symbol symbol = symbol_of(set, row[KERNEL]);
     struct gw_work work = gw_unknown_work;
 
-    work.stream = row[QUEUE];
+    work.stream = row[STREAM];
+    work.queue = row[QUEUE];
     work.registers = symbol.registers;
     work.shared_bytes = row[SHARED];
     rocm_set_launch_shape(&work, row + GRID, row + WORKGROUP);
-    struct gw_op op = {row[START], row[END], correlation_of(set, row[EVENT]), symbol.name,
-                       .work = gw_add_work(set->trace, &work)};
+    struct gw_op op = {row[START], row[END], correlation_of(set, row[EVENT]), .name = symbol.name};
 
+    gw_set_graph_node(&op, &work, row[GRAPH], row[NODE]);
+    op.work = gw_add_work(set->trace, &work);
     gw_add_op(set->trace, or_unknown_device(set, device_of(set, row[AGENT])), &op);
 }
 
@@ -188,7 +196,8 @@ static void take_copy(void *context, const int64_t *row)
         NAME,
         SOURCE,
         TARGET,
-        SIZE
+        SIZE,
+        STREAM
     };
     struct table_set *set = context;
     struct gw_work work = gw_unknown_work;
@@ -196,6 +205,7 @@ static void take_copy(void *context, const int64_t *row)
     uint32_t device = source == NO_DEVICE ? device_of(set, row[TARGET]) : source;
 
     work.bytes = row[SIZE];
+    work.stream = row[STREAM];
     work.direction = rocm_direction(string_of(set, row[NAME]));
     if (work.direction != GW_WITHIN_HOST) {
         rocm_add_copy(set->trace, or_unknown_device(set, device),
@@ -219,6 +229,7 @@ static uint32_t name_of(struct table_set *set, int64_t id)
 
     if (*name == GW_NONE) {
         *name = gw_add_name(set->trace, string_of(set, id));
+        set->makes_streams_wait |= gw_role_of_name(gw_text(set->trace, *name)) == GW_MAKES_STREAM_WAIT;
     }
     return *name;
 }
@@ -340,22 +351,25 @@ static void open_set(struct table_set *set)
                                         "id display_name kernel_name arch_vgpr_count accum_vgpr_count");
 }
 
+static int64_t correlation_of_event(void *set, int64_t event_id)
+{
+    return correlation_of(set, event_id);
+}
+
 static void read_set(struct table_set *set)
 {
-    bool host = set->input->options.needs & GW_NEED_HOST;
-
     open_set(set);
-    if (host) {
-        scan(set, "event", "id stack_id category_id", take_event);
-        GW_SORT_BY_KEY(set->input->pool, set->events, NULL);
-    }
+    scan(set, "event", "id stack_id category_id", take_event);
+    GW_SORT_BY_KEY(set->input->pool, set->events, NULL);
     scan(set, "kernel_dispatch", DISPATCH_COLUMNS, take_dispatch);
-    scan(set, "memory_copy", "start end event_id name_id src_agent_id dst_agent_id size", take_copy);
-    if (host) {
-        scan(set, "region", "start end event_id name_id tid", take_region);
-        read_marks(set);
-        read_allocations(set);
-        rocm_link_through_hsa(set->input->pool, set->trace, &set->hsa_calls);
+    scan(set, "memory_copy", "start end event_id name_id src_agent_id dst_agent_id size stream_id", take_copy);
+    scan(set, "region", "start end event_id name_id tid", take_region);
+    read_marks(set);
+    read_allocations(set);
+    rocm_link_through_hsa(set->input->pool, set->trace, &set->hsa_calls);
+    if (set->makes_streams_wait) {
+        rocpd_read_waits(&(struct rocpd_arguments){set->input, set->trace, table(set, "arg"), set->process,
+                                                   correlation_of_event, set});
     }
     gw_release(set->events.items);
 }

@@ -119,7 +119,7 @@ static void take_op(void *context, const int64_t *row)
     struct gw_op op = {row[START], row[END], .correlation = call ? call->id : GW_NULL};
     struct gw_work work = gw_unknown_work;
 
-    work.stream = row[QUEUE];
+    work.queue = row[QUEUE];
     if (gw_starts_with_any(type, "Copy|MEMORY_COPY")) {
         work.direction = rocm_direction(gw_slice_of(type));
         work.bytes = call && gw_find_row(rpd->copies, call->id) ? gw_row_integer(rpd->copies, 1) : GW_NULL;
