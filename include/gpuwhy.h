@@ -1,6 +1,8 @@
 /* gpuwhy: read a GPU profiler's trace, and say where the time went.
  *
  * Errors     A call that can fail returns a gw_error, or NULL on success. The caller frees it.
+ * Questions  A trace never changes, so one session answers any number of questions, each with a selection of its
+ *            own. A question that fails or is cancelled leaves the session as it was.
  * Ownership  Sessions, results and errors belong to the caller, and each outlives the others. Strings that a
  *            getter returns live as long as the object that they came from. Arguments are copied.
  * Threads    Use a session from one thread at a time. Different sessions are independent, and a result may be
@@ -34,6 +36,7 @@ enum gw_status {
     GW_ERROR_OUTPUT = 3,       /* an output could not be written */
     GW_ERROR_MEMORY = 4,       /* out of memory, or past max_memory_bytes */
     GW_ERROR_INCOMPARABLE = 5, /* the inputs cannot be compared */
+    GW_ERROR_CANCELLED = 6,    /* see `cancel` in struct gw_options */
 };
 
 struct gw_error;
@@ -49,7 +52,7 @@ struct gw_options {
     uint64_t max_memory_bytes; /* default: what the machine or its cgroup has free */
     const char *rules_path;    /* the user's kernel categories */
     const char *step_regex;    /* the user's step marker */
-    /* These narrow every report, and are spelled as on the command line. */
+    /* These narrow every question that does not say otherwise, and are spelled as on the command line. */
     const char *device; /* "0" */
     const char *steps;  /* "3" or "3-5" */
     const char *within; /* a range's name, or a regular expression */
@@ -59,6 +62,9 @@ struct gw_options {
     void (*progress)(void *context, const char *path, double fraction);
     void *progress_context;
     uint64_t flags; /* GW_OPEN_* */
+    /* While this is not 0, gw_open and each question end soon with GW_ERROR_CANCELLED. Another thread or a signal
+     * handler may set it; the caller clears it. It must outlive the session. */
+    const volatile int *cancel;
 };
 
 enum {
@@ -89,6 +95,12 @@ struct gw_query {
     const char *gate;      /* diff: "wall" (default) or "kernels" */
     const char *shard;     /* digest: "I/N" takes every Nth input, from the Ith (counted from 0) */
     uint64_t flags;        /* GW_QUERY_* */
+    /* The part of the traces that this question is about. Each replaces its namesake in struct gw_options. */
+    const char *device;
+    const char *steps;
+    const char *within;
+    const char *from;
+    const char *to;
 };
 
 enum {
@@ -116,6 +128,8 @@ GW_API struct gw_error *gw_digest(struct gw_session *session, const char *folder
 
 /* Runs one read-only statement. The result has one table, "result". */
 GW_API struct gw_error *gw_sql(struct gw_session *session, const char *statement, struct gw_result **result);
+GW_API struct gw_error *gw_sql_with(struct gw_session *session, const char *statement, const struct gw_query *query,
+                                    struct gw_result **result);
 GW_API struct gw_error *gw_sql_schema(struct gw_result **result);
 
 /* The length of the first statement in `text` with its semicolon, or 0 if it is not finished. */
@@ -123,6 +137,8 @@ GW_API size_t gw_sql_statement_length(const char *text);
 
 /* Writes .json, .json.gz, .sqlite or .folded, by the extension of `path`. The result holds the warnings. */
 GW_API struct gw_error *gw_export(struct gw_session *session, const char *path, struct gw_result **result);
+GW_API struct gw_error *gw_export_with(struct gw_session *session, const char *path, const struct gw_query *query,
+                                       struct gw_result **result);
 
 /* ---- Results: named tables with typed columns ---- */
 

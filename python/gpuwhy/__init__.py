@@ -13,11 +13,13 @@ import weakref
 from typing import Any, Callable, Dict, List, Protocol, Sequence, TextIO, Union
 
 from . import _library
-from ._library import Error, check, encode, fill, library
+from ._library import Error, check, encode, fill, interruptibly, library
 
 __all__ = ["Error", "LostDataWarning", "Result", "Rows", "Trace", "diff", "open", "summary_handler", "version"]
 
 PathLike = Union[str, "os.PathLike[str]"]
+Selector = Union[int, str, None]
+_SELECTORS = ("device", "steps", "within", "from_", "to")
 _LOST_DATA = 1
 
 
@@ -40,6 +42,13 @@ class Rows(List[Dict[str, Any]]):
         return pandas.DataFrame({name: column(name) for name in (self[0] if self else ())})
 
 
+def _query(selection: dict[str, Selector], **members: object) -> object:
+    for name in selection:
+        if name not in _SELECTORS:
+            raise TypeError(f"unexpected keyword argument {name!r}; a selection takes {', '.join(_SELECTORS)}")
+    return ctypes.byref(fill(_library.Query, **selection, **members))
+
+
 def _in_frame(page: str) -> str:
     return (
         f'<iframe sandbox="allow-scripts" srcdoc="{html.escape(page)}" '
@@ -53,15 +62,20 @@ class Result:
     def __init__(self, traces: Sequence[Trace], ask: Callable[[Any], Any]) -> None:
         self._traces = traces
         self._handle = ctypes.c_void_p()
-        check(ask(ctypes.byref(self._handle)))
+        flags = [trace._cancel for trace in traces]
+        check(
+            interruptibly(
+                lambda: ask(ctypes.byref(self._handle)), flags, lambda: library().gw_result_free(self._handle)
+            )
+        )
         weakref.finalize(self, library().gw_result_free, self._handle)
-        flags = library().gw_result_flags(self._handle)
-        self.gate_failed = bool(flags & _library.RESULT_GATE_FAILED)
+        outcome = library().gw_result_flags(self._handle)
+        self.gate_failed = bool(outcome & _library.RESULT_GATE_FAILED)
         self.warnings: list[str] = [
             library().gw_result_warning_message(self._handle, i).decode(errors="replace")
             for i in range(library().gw_result_warning_count(self._handle))
         ]
-        if flags & _LOST_DATA:
+        if outcome & _LOST_DATA:
             warnings.warn("; ".join(self.warnings), LostDataWarning, stacklevel=3)
 
     def render(self, format: str = "text", *, table: str | None = None, top: int | None = None, width: int = 0) -> str:
@@ -96,13 +110,22 @@ class Result:
 
 
 class Trace:
-    """One or more traces, from `open`."""
+    """One or more traces, from `open`. Each question may bring a selection of its own: device, steps, within, from_
+    and to, as in `open`, whose values they replace. Ctrl-C ends a question, and the trace stays usable."""
 
     def __init__(self, paths: Sequence[PathLike], options: ctypes.Structure) -> None:
         self._handle = ctypes.c_void_p()
         self._lock = threading.RLock()  # a session belongs to one thread at a time
         array = (ctypes.c_char_p * len(paths))(*map(encode, paths))
-        check(library().gw_open(array, len(paths), ctypes.byref(options), ctypes.byref(self._handle)))
+        self._cancel = ctypes.c_int()
+        options.cancel = ctypes.addressof(self._cancel)
+        check(
+            interruptibly(
+                lambda: library().gw_open(array, len(paths), ctypes.byref(options), ctypes.byref(self._handle)),
+                [self._cancel],
+                lambda: library().gw_close(self._handle),
+            )
+        )
         self._closer = weakref.finalize(self, library().gw_close, self._handle)
 
     def _ask(self, function: str, *arguments: object, other: Trace | None = None) -> Result:
@@ -123,32 +146,35 @@ class Trace:
         sort: str | None = None,
         min: str | None = None,
         page: bool = False,
+        **selection: Selector,
     ) -> Result:
         """`names` is reports joined by commas, or "all". With `page`, the summary gets all that its HTML shows."""
-        query = fill(_library.Query, by=by, match=match, sort=sort, min=min, flags=_library.QUERY_TIMELINE * page)
-        return self._ask("gw_report", encode(names), ctypes.byref(query))
+        query = _query(selection, by=by, match=match, sort=sort, min=min, flags=_library.QUERY_TIMELINE * page)
+        return self._ask("gw_report", encode(names), query)
 
-    def summary(self) -> Result:
-        return self.report(page=True)
+    def summary(self, **selection: Any) -> Result:
+        return self.report(page=True, **selection)
 
-    def table(self, name: str, *, by: str | None = None, match: str | None = None, sort: str | None = None) -> Rows:
+    def table(
+        self, name: str, *, by: str | None = None, match: str | None = None, sort: str | None = None, **selection: Any
+    ) -> Rows:
         """Any table of any report, by its name."""
         try:
-            return self.report(name, by=by, match=match, sort=sort).table(name)
+            return self.report(name, by=by, match=match, sort=sort, **selection).table(name)
         except Error as error:
             if error.kind != "usage":
                 raise
-        return self.report("all", by=by, match=match, sort=sort).table(name)
+        return self.report("all", by=by, match=match, sort=sort, **selection).table(name)
 
-    def sql(self, query: str) -> Rows:
-        return self._ask("gw_sql", encode(query)).table("result")
+    def sql(self, query: str, **selection: Selector) -> Rows:
+        return self._ask("gw_sql_with", encode(query), _query(selection)).table("result")
 
-    def ranks(self) -> Result:
-        return self._ask("gw_ranks", None)
+    def ranks(self, **selection: Selector) -> Result:
+        return self._ask("gw_ranks", _query(selection))
 
-    def export(self, path: PathLike) -> None:
+    def export(self, path: PathLike, **selection: Selector) -> None:
         """Writes .json, .json.gz, .sqlite or .folded."""
-        self._ask("gw_export", encode(path))
+        self._ask("gw_export_with", encode(path), _query(selection))
 
     def close(self) -> None:
         with self._lock:
@@ -208,10 +234,11 @@ def diff(
     match: str | None = None,
     fail_over: str | None = None,
     gate: str | None = None,
+    **selection: Selector,
 ) -> Result:
     first, second = (side if isinstance(side, Trace) else open(side, keep=False) for side in (before, after))
-    query = fill(_library.Query, by=by, match=match, fail_over=fail_over, gate=gate)
-    return first._ask("gw_diff", ctypes.byref(query), other=second)
+    query = _query(selection, by=by, match=match, fail_over=fail_over, gate=gate)
+    return first._ask("gw_diff", query, other=second)
 
 
 class _Profiler(Protocol):

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import functools
 import os
+import threading
 from ctypes import c_char_p, c_int, c_int64, c_size_t, c_uint, c_uint64, c_void_p
 from pathlib import Path
-from typing import Any
+from typing import Any, Callable, Sequence
 
 OPEN_MERGE, OPEN_USE_NSYS, OPEN_KEEP = 1, 2, 4
 QUERY_TIMELINE = 1
@@ -29,6 +31,7 @@ class Options(ctypes.Structure):
         ("progress", c_void_p),
         ("progress_context", c_void_p),
         ("flags", c_uint64),
+        ("cancel", c_void_p),
     ]
 
 
@@ -43,6 +46,11 @@ class Query(ctypes.Structure):
         ("gate", c_char_p),
         ("shard", c_char_p),
         ("flags", c_uint64),
+        ("device", c_char_p),
+        ("steps", c_char_p),
+        ("within", c_char_p),
+        ("from_", c_char_p),
+        ("to", c_char_p),
     ]
 
 
@@ -81,8 +89,8 @@ def library() -> ctypes.CDLL:
         "gw_report": [handle, handle, c_char_p, handle, handle],
         "gw_diff": [handle, handle, handle, handle, handle],
         "gw_ranks": [handle, handle, handle, handle],
-        "gw_sql": [handle, handle, c_char_p, handle],
-        "gw_export": [handle, handle, c_char_p, handle],
+        "gw_sql_with": [handle, handle, c_char_p, handle, handle],
+        "gw_export_with": [handle, handle, c_char_p, handle, handle],
         "gw_result_flags": [c_uint, handle],
         "gw_result_free": [None, handle],
         "gw_result_warning_count": [c_size_t, handle],
@@ -99,10 +107,43 @@ def library() -> ctypes.CDLL:
 
 def check(error: int | None) -> None:
     if error:
-        kind = ("usage", "input", "output", "memory", "incomparable")[library().gw_error_status(error) - 1]
+        kind = ("usage", "input", "output", "memory", "incomparable", "cancelled")[library().gw_error_status(error) - 1]
         message = library().gw_error_message(error).decode(errors="replace")
         library().gw_error_free(error)
         raise Error(kind, message)
+
+
+def interruptibly(call: Callable[[], int | None], flags: Sequence[c_int], discard: Callable[[], None]) -> int | None:
+    """Makes a long call, and returns its error. Python handles signals only between its own instructions, and only on
+    the main thread. So that thread waits while another calls; on Ctrl-C it cancels the call, and discards its result.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        return call()
+    outcome: list[int | None] = []
+    done = threading.Event()
+
+    def work() -> None:
+        try:
+            outcome.append(call())
+        finally:
+            done.set()
+
+    worker = threading.Thread(target=work, name="gpuwhy")
+    try:
+        worker.start()
+        done.wait()
+        return outcome[0]
+    except BaseException:
+        for flag in flags:
+            flag.value = 1
+        while worker.ident is not None and not done.is_set():  # the session is in use until then
+            with contextlib.suppress(KeyboardInterrupt):
+                done.wait()
+        for flag in flags:
+            flag.value = 0
+        library().gw_error_free(outcome[0] if outcome else None)
+        discard()
+        raise
 
 
 def encode(value: object) -> bytes | None:

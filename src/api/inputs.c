@@ -6,11 +6,13 @@
 
 struct reading {
     const struct gw_task *task;
+    const struct gw_selection *selection;
     unsigned threads; // for this input alone
     size_t index;
     struct gw_result *part;
     struct gw_result_input description;
-    struct gw_pool *parent, *pool; // the second holds the input while it is in memory
+    struct gw_pool *parent;
+    struct gw_pool *input_pool, *question_pool; // the first holds an input that is not kept
     bool failed;
     struct gw_error error;
 };
@@ -64,7 +66,7 @@ static struct gw_trace *read_merged(const struct gw_session *session, struct gw_
         if (gw_try(read_file, &file, &error) && file.trace) {
             whole = whole ? whole : gw_trace_new(loaded->pool, file.trace->format);
             gw_trace_absorb(whole, file.trace);
-        } else if (error.status == GW_ERROR_MEMORY) {
+        } else if (error.status == GW_ERROR_MEMORY || error.status == GW_ERROR_CANCELLED) {
             gw_rethrow(&error);
         } else {
             *GW_APPEND(loaded->pool, loaded->failures) = gw_format(loaded->pool, "%s: %s", *path, error.message);
@@ -80,26 +82,64 @@ static struct gw_trace *read_merged(const struct gw_session *session, struct gw_
 static struct gw_loaded *load(const struct reading *reading, bool kept)
 {
     const struct gw_session *session = reading->task->session;
-    struct gw_loaded *loaded = GW_NEW(reading->pool, struct gw_loaded);
-    struct file_reading file = {reading->pool, session->inputs.items[reading->index].path,
+    struct gw_loaded *loaded = GW_NEW(reading->input_pool, struct gw_loaded);
+    struct file_reading file = {reading->input_pool, session->inputs.items[reading->index].path,
                                 .options = import_options(reading, kept)};
-    struct gw_view_options view_options = session->view_options;
 
-    loaded->pool = reading->pool;
+    loaded->pool = reading->input_pool;
     if (session->merged.count > 0) {
         file.trace = read_merged(session, loaded, file.options);
     } else {
         read_file(&file);
     }
+    loaded->trace = file.trace;
     loaded->digest = file.digest;
-    if (file.trace) {
-        view_options.threads = reading->threads;
-        loaded->view = gw_view_new(file.trace, view_options);
-        gw_narrow(loaded->view, &session->narrowing);
-    } else if (gw_narrows_by_host(&session->narrowing) || session->narrowing.device != GW_NULL) {
+    return loaded;
+}
+
+struct gw_facts *gw_facts_of_input(const struct gw_session *session, struct gw_loaded *loaded)
+{
+    if (!loaded->facts) {
+        loaded->facts_pool = gw_pool_new(loaded->pool);
+        loaded->facts = gw_facts_new(loaded->facts_pool, loaded->trace, session->derive_options);
+    }
+    return loaded->facts;
+}
+
+static void forget_facts(struct gw_loaded *loaded)
+{
+    if (loaded) {
+        gw_pool_free(loaded->facts_pool);
+        loaded->facts_pool = NULL;
+        loaded->facts = NULL;
+    }
+}
+
+void gw_forget_sql(struct gw_sql_cache *cache)
+{
+    gw_pool_free(cache->pool);
+    *cache = (struct gw_sql_cache){NULL};
+}
+
+void gw_forget(struct gw_session *session)
+{
+    gw_forget_sql(session->sql);
+    GW_EACH (input, session->inputs) {
+        forget_facts(input->kept);
+    }
+}
+
+static struct gw_subject subject_of(const struct reading *reading, struct gw_loaded *loaded)
+{
+    struct gw_subject subject = {reading->question_pool, .digest = loaded->digest};
+
+    if (loaded->trace) {
+        subject.view =
+            gw_select_view(subject.pool, gw_facts_of_input(reading->task->session, loaded), reading->selection);
+    } else if (!gw_selects_all(reading->selection)) {
         gw_fail(GW_ERROR_USAGE, "is a digest, which cannot be narrowed; give these options when you make it");
     }
-    return loaded;
+    return subject;
 }
 
 static void add_warnings(const struct gw_session *session, const struct gw_loaded *loaded, struct gw_result *part)
@@ -125,7 +165,7 @@ static void add_warnings(const struct gw_session *session, const struct gw_loade
     }
     for (int notice = 0; notice < GW_NOTICE_KINDS; notice++) {
         const struct gw_notice_text *text = &gw_notice_texts[notice];
-        int64_t count = loaded->view->trace->notices[notice];
+        int64_t count = loaded->facts->notices[notice];
 
         if (count > 0) {
             const char *message =
@@ -146,24 +186,27 @@ static void read_input(void *context)
 
     reading->part = gw_result_new(gw_pool_new(reading->parent));
     reading->part->input = (int64_t)reading->index;
-    reading->pool = gw_pool_new(task->session->pool);
-    if (task->run_unread && task->run_unread(task, reading->pool, reading->part)) {
+    reading->question_pool = gw_pool_new(task->session->pool);
+    if (task->run_unread && task->run_unread(task, reading->question_pool, reading->part)) {
         return;
     }
+    reading->input_pool = input->kept ? NULL : gw_pool_new(task->session->pool);
     struct gw_loaded *loaded = input->kept ? input->kept : load(reading, keep);
 
-    if (keep && !input->kept) {
+    if (keep) {
         input->kept = loaded;
-        reading->pool = NULL;
+        reading->input_pool = NULL;
     }
+    struct gw_subject subject = subject_of(reading, loaded);
+
     add_warnings(task->session, loaded, reading->part);
     if (task->run) {
-        task->run(task, loaded, reading->part);
+        task->run(task, &subject, reading->part);
     }
     reading->description.format =
-        gw_result_text(reading->part, loaded->view ? loaded->view->trace->format->name : loaded->digest->format);
-    reading->description.headline = gw_result_text(
-        reading->part, loaded->view ? gw_headline(reading->part->pool, loaded->view) : loaded->digest->headline);
+        gw_result_text(reading->part, subject.view ? loaded->trace->format->name : loaded->digest->format);
+    reading->description.headline = gw_result_text(reading->part, subject.view ? gw_headline(subject.pool, subject.view)
+                                                                               : loaded->digest->headline);
 }
 
 static void try_input(void *context, size_t index)
@@ -171,10 +214,12 @@ static void try_input(void *context, size_t index)
     struct reading *reading = (struct reading *)context + index;
 
     reading->failed = !gw_try(read_input, reading, &reading->error);
-    gw_pool_free(reading->pool);
-    reading->pool = NULL;
-    if (reading->failed && reading->part) {
-        gw_pool_free(reading->part->pool);
+    gw_pool_free(reading->question_pool);
+    gw_pool_free(reading->input_pool);
+    reading->question_pool = reading->input_pool = NULL;
+    if (reading->failed) {
+        forget_facts(reading->task->session->inputs.items[index].kept);
+        gw_pool_free(reading->part ? reading->part->pool : NULL);
         reading->part = NULL;
     }
 }
@@ -219,16 +264,24 @@ gw_parts gw_run_on_inputs(const struct gw_task *task, struct gw_result *result)
     size_t count = session->inputs.count;
     struct reading *readings = GW_NEW_ARRAY(result->pool, struct reading, count);
     unsigned at_once = (unsigned)gw_min_size(session->threads, count);
+    struct gw_selection selection =
+        gw_parse_selection(result->pool, gw_merge_selections(task->selection, session->selection));
     size_t failures = 0;
     gw_parts parts = {0};
 
     for (size_t i = 0; i < count; i++) {
-        readings[i] = (struct reading){task, session->threads / at_once, i, .parent = result->pool};
+        readings[i] = (struct reading){task, &selection, session->threads / at_once, i, .parent = result->pool};
     }
     gw_parallel_for(at_once, count, try_input, readings);
     for (size_t i = 0; i < count; i++) {
+        if (readings[i].failed) {
+            gw_forget_sql(session->sql); // it refers to the facts that are gone
+        }
         if (readings[i].failed && readings[i].error.status == GW_ERROR_MEMORY && at_once > 1) { // alone, it may fit
             try_input(readings, i);
+        }
+        if (readings[i].failed && readings[i].error.status == GW_ERROR_CANCELLED) {
+            gw_rethrow(&readings[i].error);
         }
         failures += readings[i].failed;
         gather(&readings[i], result);
@@ -248,25 +301,25 @@ gw_parts gw_run_on_inputs(const struct gw_task *task, struct gw_result *result)
     return parts;
 }
 
-struct gw_view *gw_view_of(const struct gw_loaded *loaded, const char *purpose)
+struct gw_view *gw_view_of(const struct gw_subject *subject, const char *purpose)
 {
-    if (!loaded->view) {
+    if (!subject->view) {
         gw_fail(GW_ERROR_INPUT,
                 "is a digest, and %s needs the trace itself; a digest answers summary, findings, devices, categories, "
                 "kernels, diff and ranks",
                 purpose);
     }
-    return loaded->view;
+    return subject->view;
 }
 
-void gw_answer(const struct gw_report *report, struct gw_loaded *loaded, struct gw_request request)
+void gw_answer(const struct gw_report *report, const struct gw_subject *subject, struct gw_request request)
 {
-    if (loaded->view || !gw_is_digested(report) || (request.by && report->groupings)) {
-        request.view = gw_view_of(loaded, request.by ? "--by" : report->name);
+    if (subject->view || !gw_is_digested(report) || (request.by && report->groupings)) {
+        request.view = gw_view_of(subject, request.by ? "--by" : report->name);
         gw_run_report(report, request);
         return;
     }
-    GW_EACH (table, loaded->digest->contents->tables) {
+    GW_EACH (table, subject->digest->contents->tables) {
         if (gw_equal((*table)->report, report->name) || ((*table)->spec == report->tables[0] && !report->help)) {
             struct gw_table *copy = gw_copy_table(request.result, *table);
 

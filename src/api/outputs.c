@@ -26,9 +26,10 @@ static const char *digest_path(struct gw_pool *pool, const char *folder, const s
 }
 
 // The sizes and dates of its files, and the options. NULL for a stream, which cannot be known again.
-static const char *fingerprint_of(struct gw_pool *pool, const struct gw_session *session, const char *path)
+static const char *fingerprint_of(struct gw_pool *pool, const struct gw_task *task, const char *path)
 {
-    uint64_t hash = session->options_hash;
+    uint64_t hash =
+        gw_hash_selection(task->session->options_hash, gw_merge_selections(task->selection, task->session->selection));
     gw_texts files = {0};
     struct stat status;
 
@@ -75,7 +76,7 @@ static bool keep_current_digest(const struct gw_task *task, struct gw_pool *pool
 {
     const struct digesting *digesting = task->context;
     const struct gw_session_input *input = &task->session->inputs.items[part->input];
-    const char *fingerprint = gw_result_text(part, fingerprint_of(pool, task->session, input->path));
+    const char *fingerprint = gw_result_text(part, fingerprint_of(pool, task, input->path));
     struct old_digest old = {pool, .path = digest_path(pool, digesting->folder, input)};
     struct gw_error error;
 
@@ -87,11 +88,11 @@ static bool keep_current_digest(const struct gw_task *task, struct gw_pool *pool
     return true;
 }
 
-static void write_digest(const struct gw_task *task, struct gw_loaded *loaded, struct gw_result *part)
+static void write_digest(const struct gw_task *task, const struct gw_subject *subject, struct gw_result *part)
 {
-    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(loaded->pool);
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(subject->pool);
     const struct digesting *digesting = task->context;
-    struct gw_view *view = gw_view_of(loaded, "making a digest");
+    struct gw_view *view = gw_view_of(subject, "making a digest");
     struct gw_digest digest = {view->trace->format->name, NULL, digesting->fingerprints[part->input],
                                gw_result_new(scratch)};
     const char *path = digest_path(scratch, digesting->folder, &task->session->inputs.items[part->input]);
@@ -155,7 +156,8 @@ static void answer_digest(struct gw_call *call)
 {
     struct gw_session shard = shard_of(call);
     struct digesting digesting = {call->text, GW_NEW_ARRAY(call->pool, const char *, shard.inputs.count)};
-    struct gw_task task = {write_digest, keep_current_digest, &shard, &digesting, .needs = GW_NEED_EVENTS};
+    struct gw_task task = {write_digest, keep_current_digest, &shard,
+                           &digesting,   call->selection,     .needs = GW_NEED_EVENTS};
     GW_VECTOR(struct digest_row) rows = {0};
 
     gw_make_folder(call->pool, call->text);
@@ -177,36 +179,61 @@ struct gw_error *gw_digest(struct gw_session *session, const char *folder, const
 
 // ---- SQL ----
 
-static void require_trace(const struct gw_task *task, struct gw_loaded *loaded, struct gw_result *part)
+static void require_trace(const struct gw_task *task, const struct gw_subject *subject, struct gw_result *part)
 {
     (void)part;
-    gw_view_of(loaded, task->context);
+    gw_view_of(subject, task->context);
 }
 
-static gw_views keep_views(const struct gw_call *call, struct gw_pool *pool, const char *purpose)
+static gw_parts keep_traces(const struct gw_call *call, const char *purpose)
 {
+    return gw_run_on_inputs(&(struct gw_task){require_trace, .session = call->session, .context = purpose,
+                                              .selection = call->selection, .keep = true},
+                            call->result);
+}
+
+// They live in `pool`, so that they can outlast the call.
+static gw_views views_of(const struct gw_call *call, struct gw_pool *pool, gw_parts parts)
+{
+    const struct gw_session *session = call->session;
+    struct gw_selection selection =
+        gw_parse_selection(call->pool, gw_merge_selections(call->selection, session->selection));
     gw_views views = {0};
 
-    gw_run_on_inputs(&(struct gw_task){require_trace, .session = call->session, .context = purpose, .keep = true},
-                     call->result);
-    GW_EACH (input, call->session->inputs) {
-        *GW_APPEND(pool, views) = input->kept ? input->kept->view : NULL;
+    for (size_t i = 0; i < parts.count; i++) {
+        struct gw_view *view =
+            parts.items[i] ? gw_select_view(pool, gw_facts_of_input(session, session->inputs.items[i].kept), &selection)
+                           : NULL;
+
+        *GW_APPEND(pool, views) = view;
     }
     return views;
 }
 
 static void answer_sql(struct gw_call *call)
 {
-    struct gw_session *session = call->session;
-    gw_views views = keep_views(call, session->sql ? call->pool : session->pool, "SQL");
+    struct gw_sql_cache *cache = call->session->sql;
+    uint64_t selection_hash = gw_hash_selection(0, call->selection);
+    gw_parts parts = keep_traces(call, "SQL");
 
-    session->sql = session->sql ? session->sql : gw_sql_open(gw_pool_new(session->pool), views);
-    gw_sql_query(session->sql, call->result, call->text);
+    if (!cache->sql || cache->selection_hash != selection_hash) {
+        gw_forget_sql(cache);
+        cache->pool = gw_pool_new(call->session->pool);
+        cache->sql = gw_sql_open(cache->pool, views_of(call, cache->pool, parts));
+        cache->selection_hash = selection_hash;
+    }
+    gw_sql_query(cache->sql, call->result, call->text);
+}
+
+struct gw_error *gw_sql_with(struct gw_session *session, const char *statement, const struct gw_query *query,
+                             struct gw_result **result)
+{
+    return gw_make_call((struct gw_call){session, .text = statement, .answer = answer_sql}, query, result);
 }
 
 struct gw_error *gw_sql(struct gw_session *session, const char *statement, struct gw_result **result)
 {
-    return gw_make_call((struct gw_call){session, .text = statement, .answer = answer_sql}, NULL, result);
+    return gw_sql_with(session, statement, NULL, result);
 }
 
 static void answer_schema(struct gw_call *call)
@@ -234,12 +261,13 @@ size_t gw_sql_statement_length(const char *text)
 
 // ---- Export ----
 
-static void export_view(const struct gw_task *task, struct gw_loaded *loaded, struct gw_result *part)
+static void export_view(const struct gw_task *task, const struct gw_subject *subject, struct gw_result *part)
 {
-    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(part->pool);
-    struct gw_view *view = gw_view_of(loaded, "export");
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(subject->pool);
+    struct gw_view *view = gw_view_of(subject, "export");
     struct gw_output *output = gw_output_open(scratch, task->context);
 
+    (void)part;
     if (gw_ends_with(task->context, ".gz")) {
         gw_output_compress(output);
     }
@@ -254,7 +282,7 @@ static void answer_export(struct gw_call *call)
 
     gw_refuse_input_as_output(call->session, path);
     if (gw_ends_with(path, ".sqlite") || gw_ends_with(path, ".db")) {
-        gw_sql_export(call->pool, keep_views(call, call->pool, "export"), path);
+        gw_sql_export(call->pool, views_of(call, call->pool, keep_traces(call, "export")), path);
         return;
     }
     if (!gw_ends_with(path, ".json") && !gw_ends_with(path, ".json.gz") && !gw_ends_with(path, ".folded")) {
@@ -266,11 +294,18 @@ static void answer_export(struct gw_call *call)
         whole.flags &= ~(unsigned)GW_OPEN_KEEP;
         gw_merge_inputs(&whole);
     }
-    gw_run_on_inputs(&(struct gw_task){export_view, .session = &whole, .context = path, .needs = GW_NEED_ALL},
+    gw_run_on_inputs(&(struct gw_task){export_view, .session = &whole, .context = path, .selection = call->selection,
+                                       .needs = GW_NEED_ALL},
                      call->result);
+}
+
+struct gw_error *gw_export_with(struct gw_session *session, const char *path, const struct gw_query *query,
+                                struct gw_result **result)
+{
+    return gw_make_call((struct gw_call){session, .text = path, .answer = answer_export}, query, result);
 }
 
 struct gw_error *gw_export(struct gw_session *session, const char *path, struct gw_result **result)
 {
-    return gw_make_call((struct gw_call){session, .text = path, .answer = answer_export}, NULL, result);
+    return gw_export_with(session, path, NULL, result);
 }

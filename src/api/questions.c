@@ -49,6 +49,9 @@ static void run_call(void *context)
 
     gw_copy_options(&call->query, sizeof call->query, frame->query);
     frame->root = gw_pool_new_root(call->session ? call->session->max_memory_bytes : SIZE_MAX);
+    gw_pool_watch(frame->root, call->session ? call->session->cancel : NULL);
+    call->selection = (struct gw_selection_text){call->query.device, call->query.steps, call->query.within,
+                                                 call->query.from, call->query.to};
     call->result = gw_result_new(frame->root);
     call->pool = gw_pool_new(frame->root);
     call->match = call->query.match ? gw_regex_compile(call->pool, call->query.match, "--match") : NULL;
@@ -60,6 +63,7 @@ static void run_call(void *context)
         sort_tables(call);
     }
     gw_pool_free(call->pool);
+    gw_pool_watch(frame->root, NULL); // the result may outlive the flag
 }
 
 struct gw_error *gw_make_call(struct gw_call call, const struct gw_query *query, struct gw_result **result)
@@ -69,6 +73,9 @@ struct gw_error *gw_make_call(struct gw_call call, const struct gw_query *query,
 
     if (error) {
         gw_pool_free(frame.root);
+    }
+    if (error && call.session) {
+        gw_forget(call.session);
     }
     *result = error ? NULL : frame.call.result;
     return error;
@@ -185,7 +192,7 @@ static struct plan make_plan(const struct gw_call *call)
     return plan;
 }
 
-static void run_plan(const struct gw_task *task, struct gw_loaded *loaded, struct gw_result *part)
+static void run_plan(const struct gw_task *task, const struct gw_subject *subject, struct gw_result *part)
 {
     const struct plan *plan = task->context;
     struct gw_request request = plan->request;
@@ -193,13 +200,13 @@ static void run_plan(const struct gw_task *task, struct gw_loaded *loaded, struc
     request.result = part;
     for (size_t i = 0; i < plan->reports.count; i++) {
         part->page_only = i >= plan->asked;
-        if (loaded->view || gw_is_digested(plan->reports.items[i]) || !(plan->all || part->page_only)) {
-            gw_answer(plan->reports.items[i], loaded, request);
+        if (subject->view || gw_is_digested(plan->reports.items[i]) || !(plan->all || part->page_only)) {
+            gw_answer(plan->reports.items[i], subject, request);
         }
     }
     part->page_only = false;
     if (plan->maybe_job) {
-        gw_answer(&gw_rank_profile_report, loaded, request);
+        gw_answer(&gw_rank_profile_report, subject, request);
     }
 }
 
@@ -220,7 +227,7 @@ static bool summarize_job(const struct gw_call *call, gw_parts parts)
 static void answer_reports(struct gw_call *call)
 {
     struct plan plan = make_plan(call);
-    struct gw_task task = {run_plan, .session = call->session, .context = &plan};
+    struct gw_task task = {run_plan, .session = call->session, .context = &plan, .selection = call->selection};
 
     GW_EACH (report, plan.reports) {
         task.needs |= (*report)->needs;
@@ -242,15 +249,16 @@ struct gw_error *gw_report(struct gw_session *session, const char *reports, cons
 
 // ---- Diff and ranks ----
 
-static void run_profile(const struct gw_task *task, struct gw_loaded *loaded, struct gw_result *part)
+static void run_profile(const struct gw_task *task, const struct gw_subject *subject, struct gw_result *part)
 {
-    gw_answer(task->context, loaded, (struct gw_request){.result = part});
+    gw_answer(task->context, subject, (struct gw_request){.result = part});
 }
 
 static gw_parts profile_inputs(const struct gw_call *call, struct gw_session *session, const struct gw_report *report)
 {
-    return gw_run_on_inputs(
-        &(struct gw_task){run_profile, .session = session, .context = report, .needs = report->needs}, call->result);
+    return gw_run_on_inputs(&(struct gw_task){run_profile, .session = session, .context = report,
+                                              .selection = call->selection, .needs = report->needs},
+                            call->result);
 }
 
 static double parse_limit(const char *text)

@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "base/hash.h"
 #include "base/machine.h"
 #include "base/parallel.h"
 #include "io/files.h"
@@ -97,83 +96,25 @@ static const char *read_rules(struct gw_pool *pool, const char *path)
     return gw_buffer_text(&file.text);
 }
 
-static int64_t parse_count(struct gw_slice text, const char *option, const char *example)
-{
-    int64_t number = gw_parse_integer(text);
-
-    if (number < 0) {
-        gw_fail(GW_ERROR_USAGE, "%s takes %s", option, example);
-    }
-    return number;
-}
-
-static void parse_steps(const char *text, struct gw_narrowing *narrowing)
-{
-    const char *example = "a step's number or a run of them, such as 3, 3-5 or 3-";
-    const char *dash = strchr(text, '-');
-
-    narrowing->first_step =
-        parse_count((struct gw_slice){text, dash ? (size_t)(dash - text) : strlen(text)}, "--steps", example);
-    narrowing->last_step = !dash     ? narrowing->first_step
-                           : dash[1] ? parse_count(gw_slice_of(dash + 1), "--steps", example)
-                                     : INT64_MAX;
-    if (narrowing->last_step < narrowing->first_step) {
-        gw_fail(GW_ERROR_USAGE, "--steps takes %s", example);
-    }
-}
-
-static void compile_within(void *context)
-{
-    struct gw_session *session = context;
-
-    session->narrowing.within_regex = gw_regex_compile(session->pool, session->narrowing.within, "--within");
-}
-
-static void parse_narrowing(struct gw_session *session, const struct gw_options *options)
-{
-    struct gw_narrowing *narrowing = &session->narrowing;
-    struct gw_error error;
-
-    *narrowing = (struct gw_narrowing){
-        .device = options->device ? parse_count(gw_slice_of(options->device), "--device", "a GPU's number, such as 0")
-                                  : GW_NULL,
-        .first_step = GW_NULL,
-        .last_step = GW_NULL,
-        .within = gw_copy_text(session->pool, options->within),
-        .from_ns = options->from ? gw_parse_time_ns(options->from, "--from") : GW_NULL,
-        .to_ns = options->to ? gw_parse_time_ns(options->to, "--to") : GW_NULL,
-    };
-    if (options->steps) {
-        parse_steps(options->steps, narrowing);
-    }
-    if (options->to && narrowing->to_ns <= gw_or(narrowing->from_ns, 0)) {
-        gw_fail(GW_ERROR_USAGE, "--to must be later than --from");
-    }
-    // A range's name need not be a valid regular expression.
-    if (options->within && !gw_try(compile_within, session, &error) && error.status != GW_ERROR_USAGE) {
-        gw_rethrow(&error);
-    }
-}
-
 static void apply_options(struct gw_session *session, const struct gw_options *options)
 {
     struct gw_pool *pool = session->pool;
     const char *rules = options->rules_path ? read_rules(pool, options->rules_path) : NULL;
-    const char *inputs[] = {GW_VERSION,     rules,           options->step_regex, options->device,
-                            options->steps, options->within, options->from,       options->to};
+    const char *inputs[] = {GW_VERSION, rules, options->step_regex};
 
     session->threads = (unsigned)gw_min_size(options->threads ? options->threads : gw_usable_cores(), GW_MAX_THREADS);
     session->flags = (unsigned)options->flags;
     session->progress = (struct gw_progress){options->progress, options->progress_context};
     session->has_own_rules = rules || options->step_regex;
-    session->view_options.rules = gw_rules_new(pool, rules, options->rules_path);
-    session->view_options.step_marker =
+    session->derive_options.rules = gw_rules_new(pool, rules, options->rules_path);
+    session->derive_options.step_marker =
         options->step_regex ? gw_regex_compile(pool, options->step_regex, "--step") : NULL;
-    parse_narrowing(session, options);
-    for (size_t i = 0; i < GW_COUNT_OF(inputs); i++) {
-        session->options_hash =
-            gw_hash_mix(session->options_hash, inputs[i] ? gw_hash_bytes(inputs[i], strlen(inputs[i])) : 0);
-    }
+    session->selection = (struct gw_selection_text){
+        gw_copy_text(pool, options->device), gw_copy_text(pool, options->steps), gw_copy_text(pool, options->within),
+        gw_copy_text(pool, options->from), gw_copy_text(pool, options->to)};
+    gw_parse_selection(pool, session->selection); // so that a wrong one is refused at once
+    session->options_hash = gw_hash_texts(0, inputs, GW_COUNT_OF(inputs));
+    session->sql = GW_NEW(pool, struct gw_sql_cache);
     if (rules) {
         *GW_APPEND(pool, session->files) = gw_copy_text(pool, options->rules_path);
     }
@@ -242,6 +183,8 @@ static void open_session(void *context)
 
     session->pool = pool;
     session->max_memory_bytes = limit_bytes;
+    session->cancel = options.cancel;
+    gw_pool_watch(pool, options.cancel);
     apply_options(session, &options);
     for (size_t i = 0; i < opening->path_count && opening->paths && opening->paths[i]; i++) {
         const char *path = gw_copy_text(pool, opening->paths[i]);

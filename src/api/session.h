@@ -1,17 +1,32 @@
 // What the files behind the public API share.
 #pragma once
 
-#include "derive/narrow.h"
+#include "derive/selection.h"
 #include "digest/digest.h"
 #include "import/import.h"
 #include "sql/sql.h"
 
-// An input in memory: a trace's view, or else a digest.
+// An input in memory: a trace, or else a digest.
 struct gw_loaded {
     struct gw_pool *pool;
-    struct gw_view *view;
-    struct gw_digest *digest;
+    const struct gw_trace *trace;
+    const struct gw_digest *digest;
     gw_texts failures; // of inputs that a merge had to leave out
+
+    struct gw_pool *facts_pool; // both are NULL before the first question, and after one that failed
+    struct gw_facts *facts;
+};
+
+// A selection, as it was spelled.
+struct gw_selection_text {
+    const char *device, *steps, *within, *from, *to;
+};
+
+// The tables that SQL has worked out, for as long as the selection stays the same.
+struct gw_sql_cache {
+    struct gw_pool *pool;
+    struct gw_sql *sql;
+    uint64_t selection_hash;
 };
 
 struct gw_session_input {
@@ -25,17 +40,18 @@ struct gw_session {
     size_t max_memory_bytes;
     unsigned threads, flags;
     struct gw_progress progress;
-    struct gw_view_options view_options;
-    struct gw_narrowing narrowing;
+    const volatile int *cancel;
+    struct gw_derive_options derive_options;
+    struct gw_selection_text selection; // for the questions that bring none
     bool has_own_rules;
-    uint64_t options_hash; // of all that changes a digest
+    uint64_t options_hash; // of all that changes a digest, but for the selection
 
     gw_texts files; // all that are read, the rules too
     gw_texts skipped;
     gw_texts merged; // the paths that the one input stands for, under GW_OPEN_MERGE
     GW_VECTOR(struct gw_session_input) inputs;
     bool from_folder;
-    struct gw_sql *sql;
+    struct gw_sql_cache *sql;
 };
 
 // Runs work(context), and turns a failure into a value.
@@ -48,15 +64,37 @@ void gw_copy_options(void *own, size_t own_size, const void *given);
 void gw_merge_inputs(struct gw_session *session);
 void gw_refuse_input_as_output(const struct gw_session *session, const char *path);
 
+// ---- Selections ----
+
+// What `own` leaves out is taken from `defaults`.
+struct gw_selection_text gw_merge_selections(struct gw_selection_text own, struct gw_selection_text defaults);
+struct gw_selection gw_parse_selection(struct gw_pool *pool, struct gw_selection_text text);
+uint64_t gw_hash_texts(uint64_t hash, const char *const *texts, size_t count);
+uint64_t gw_hash_selection(uint64_t hash, struct gw_selection_text text);
+
 // ---- Reading ----
+
+// An input, as one question sees it.
+struct gw_subject {
+    struct gw_pool *pool; // lives while the question is about this input
+    struct gw_view *view; // NULL for a digest
+    const struct gw_digest *digest;
+};
+
+struct gw_facts *gw_facts_of_input(const struct gw_session *session, struct gw_loaded *loaded);
+
+// Throws away all that the session has worked out. A failure may have left any of it half made.
+void gw_forget(struct gw_session *session);
+void gw_forget_sql(struct gw_sql_cache *cache);
 
 // What is done with each input. It adds tables and warnings to `part`, a result of that input's own.
 struct gw_task {
-    void (*run)(const struct gw_task *task, struct gw_loaded *loaded, struct gw_result *part);
+    void (*run)(const struct gw_task *task, const struct gw_subject *subject, struct gw_result *part);
     // If it is set and returns true, the input needs no reading.
     bool (*run_unread)(const struct gw_task *task, struct gw_pool *pool, struct gw_result *part);
     struct gw_session *session;
     const void *context;
+    struct gw_selection_text selection; // the question's own
     unsigned needs;
     bool keep;
 };
@@ -68,10 +106,10 @@ typedef GW_VECTOR(struct gw_result *) gw_parts;
 gw_parts gw_run_on_inputs(const struct gw_task *task, struct gw_result *result);
 
 // Runs a report, or takes its tables from a digest.
-void gw_answer(const struct gw_report *report, struct gw_loaded *loaded, struct gw_request request);
+void gw_answer(const struct gw_report *report, const struct gw_subject *subject, struct gw_request request);
 
 // Fails for a digest.
-struct gw_view *gw_view_of(const struct gw_loaded *loaded, const char *purpose);
+struct gw_view *gw_view_of(const struct gw_subject *subject, const char *purpose);
 
 // ---- Answering ----
 
@@ -83,6 +121,7 @@ struct gw_call {
     void (*answer)(struct gw_call *call);
 
     struct gw_result *result;
+    struct gw_selection_text selection;
     struct gw_pool *pool; // lives as long as the call
     const struct gw_regex *match;
 };

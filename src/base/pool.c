@@ -37,6 +37,7 @@ struct gw_pool {
     // Of the root alone:
     pthread_mutex_t lock;
     size_t used_bytes, limit_bytes;
+    const volatile int *cancel;
 };
 
 static _Noreturn void fail_out_of_memory(void)
@@ -78,6 +79,23 @@ struct gw_pool *gw_pool_new(struct gw_pool *parent)
     parent->first_child = pool;
     pthread_mutex_unlock(&pool->root->lock);
     return pool;
+}
+
+void gw_pool_watch(struct gw_pool *root, const volatile int *cancel)
+{
+    root->cancel = cancel;
+}
+
+bool gw_is_cancelled(const struct gw_pool *pool)
+{
+    return pool->root->cancel && __atomic_load_n(pool->root->cancel, __ATOMIC_RELAXED);
+}
+
+void gw_check_cancel(const struct gw_pool *pool)
+{
+    if (gw_is_cancelled(pool)) {
+        gw_fail(GW_ERROR_CANCELLED, "cancelled");
+    }
 }
 
 static void leave_parent(struct gw_pool *pool)
@@ -207,6 +225,8 @@ static _Noreturn void fail_to_allocate(const struct gw_pool *pool, bool over_lim
 void *gw_reallocate(struct gw_pool *pool, void *memory, size_t count, size_t item_bytes)
 {
     bool over_limit = false;
+
+    gw_check_cancel(pool);
     void *result = try_reallocate(pool, memory, block_size_for(count, item_bytes), &over_limit);
 
     if (!result) {

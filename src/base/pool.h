@@ -11,6 +11,12 @@ struct gw_pool *gw_pool_new_root(size_t limit_bytes);
 struct gw_pool *gw_pool_new(struct gw_pool *parent);
 void gw_pool_free(struct gw_pool *pool);
 
+// While *cancel is not 0, each allocation in the root's tree fails. That reaches nearly every long computation; a loop
+// that may run long without allocating calls gw_check_cancel. NULL ends the watch.
+void gw_pool_watch(struct gw_pool *root, const volatile int *cancel);
+bool gw_is_cancelled(const struct gw_pool *pool);
+void gw_check_cancel(const struct gw_pool *pool);
+
 // Calls release(resource) when the pool is freed, the latest first; or at once, if that cannot be arranged.
 void gw_pool_own(struct gw_pool *pool, void (*release)(void *resource), void *resource);
 

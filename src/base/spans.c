@@ -29,6 +29,17 @@ uint32_t gw_union_find(const gw_spans *spans, int64_t at_ns)
     return started && at_ns < spans->items[started - 1].end_ns ? (uint32_t)(started - 1) : GW_NONE;
 }
 
+bool gw_is_during(const gw_spans *spans, int64_t at_ns, int64_t *until_ns)
+{
+    size_t begun = spans->count ? GW_COUNT_UP_TO(*spans, at_ns) : 0;
+    bool inside = begun > 0 && spans->items[begun - 1].end_ns > at_ns;
+
+    if (inside || begun < spans->count) {
+        *until_ns = gw_min(*until_ns, inside ? spans->items[begun - 1].end_ns : spans->items[begun].start_ns);
+    }
+    return inside;
+}
+
 struct gw_cover gw_cover_of(struct gw_pool *pool, gw_spans united)
 {
     struct gw_cover cover = {.spans = united, .before_ns = GW_NEW_ARRAY(pool, int64_t, united.count + 1)};

@@ -38,6 +38,15 @@ void gw_union_make(struct gw_pool *pool, gw_spans *spans);
 // The index of the union's span that has the instant, or GW_NONE.
 uint32_t gw_union_find(const gw_spans *spans, int64_t at_ns);
 
+// Whether the union has the instant. Brings *until_ns forward to when that changes.
+bool gw_is_during(const gw_spans *spans, int64_t at_ns, int64_t *until_ns);
+
+// From a union's first instant to its last.
+static inline struct gw_span gw_extent_of(const gw_spans *spans)
+{
+    return spans->count ? (struct gw_span){spans->items[0].start_ns, GW_LAST(*spans).end_ns} : (struct gw_span){0};
+}
+
 // A union that can say how much of any span it covers, in logarithmic time or better.
 struct gw_cover {
     gw_spans spans;

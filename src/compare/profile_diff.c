@@ -2,7 +2,7 @@
 #include "compare/profile.h"
 #include "compare/samples.h"
 #include "derive/host.h"
-#include "derive/scope.h"
+#include "derive/narrow.h"
 #include "reports/shapes.h"
 
 #define ROW struct gw_profile_head
@@ -57,10 +57,10 @@ void gw_add_profile_head(const struct gw_request *request)
         .world_size = trace->world_size,
     };
 
-    GW_EACH (device, trace->devices) {
-        head.gpu = head.gpu ? head.gpu : gw_gpu_name(request->pool, trace, &device->gpu);
-        head.ops += (int64_t)device->ops.count;
-        head.inferred_steps |= gw_steps_of(request->view, device)->inferred;
+    GW_EACH (gpu, request->view->gpus) {
+        head.gpu = head.gpu ? head.gpu : gw_gpu_name(request->pool, trace, &gpu->device->gpu);
+        head.ops += (int64_t)gpu->op_count;
+        head.inferred_steps |= gw_steps_of(gpu)->inferred;
     }
     if (!gw_table_of(request->result, &gw_profile_head_table)) {
         gw_add_rows(request->result, &gw_profile_head_table, &head, 1);
@@ -98,7 +98,7 @@ static void add_to_group(struct reduction *reduction, enum grouping grouping, ui
     struct group *group =
         GW_GROUP(reduction->pool, reduction->group_of_key, reduction->groups, gw_pair(grouping, id),
                  {reduction->scope, (const char *[]){"kernel", "op", "range"}[grouping], name,
-                  .category = grouping == BY_KERNEL ? gw_category_of(reduction->request->view, op) : NULL},
+                  .category = grouping == BY_KERNEL ? gw_category_text(reduction->request->facts, op) : NULL},
                  .first_op = reduction->ops);
 
     group->item.budget_ns += budget_ns;
@@ -135,9 +135,10 @@ static uint32_t label_of(struct reduction *reduction, uint32_t name)
 
 static void add_op(struct reduction *reduction, const struct gw_op *op, int64_t budget_ns, bool counts)
 {
+    const struct gw_request *request = reduction->request;
     const struct gw_trace *trace = reduction->request->trace;
-    struct gw_context context = gw_context_of_op(reduction->request->view, op);
-    const struct gw_interval *operation = op->in_graph ? NULL : context.operation;
+    struct gw_context context = gw_context_of_op(reduction->request->facts, op);
+    const struct gw_interval *operation = gw_in_graph(request->facts, op) ? NULL : context.operation;
     uint32_t label = context.range ? label_of(reduction, context.range->name) : GW_NONE;
 
     add_to_group(reduction, BY_KERNEL, op->name, gw_text(trace, op->name), op, op, budget_ns, counts);
@@ -149,23 +150,21 @@ static void add_op(struct reduction *reduction, const struct gw_op *op, int64_t 
     reduction->ops += counts;
 }
 
-static void add_device(struct reduction *reduction, const struct gw_device *device, struct gw_cover *windows)
+// An op that began before the view's time has its share of that time, but is no call of it.
+static void add_device(struct reduction *reduction, struct gw_gpu_view *gpu)
 {
-    int64_t *budgets = gw_budget_of(reduction->pool, device, windows);
+    gw_launched_ops ops = gw_ops_by_launch(reduction->pool, gpu);
 
-    GW_EACH (op, device->ops) {
-        bool counts = gw_in_windows(windows, op->start_ns);
-
-        if (counts || budgets[GW_INDEX_OF(device->ops, op)] > 0) {
-            add_op(reduction, op, budgets[GW_INDEX_OF(device->ops, op)], counts);
-        }
+    GW_EACH (each, ops) {
+        add_op(reduction, each->op, gw_budget_ns(gpu, each->op),
+               gw_counted_ns(gpu, (struct gw_span){each->op->start_ns, each->op->start_ns + 1}) > 0);
     }
-    gw_release(budgets);
-    GW_EACH (gap, gw_timeline_of(reduction->request->view, device)->gaps) {
+    gw_release(ops.items);
+    GW_EACH (gap, gw_timeline_of(gpu)->gaps) {
         struct gw_span parts[GW_CAUSES];
 
-        gw_split_gap(reduction->request->trace, gap, parts);
-        for (int cause = 0; cause < GW_CAUSES && gw_in_windows(windows, gap->start_ns); cause++) {
+        gw_split_gap(gpu->view->facts, gap, parts);
+        for (int cause = 0; cause < GW_CAUSES; cause++) {
             reduction->idle_ns[cause] += gw_length_ns(parts[cause]);
         }
     }
@@ -191,17 +190,17 @@ static struct gw_profile_item item_of(struct gw_pool *pool, struct group *group,
 }
 
 static void add_scope(const struct gw_request *request, struct gw_profile *profile, const char *name,
-                      struct gw_scope scope, gw_numbers walls)
+                      struct gw_view *view, gw_numbers walls)
 {
     static const char *const idle_names[] = {"idle: host", "idle: launch", "idle: queued", "idle: unknown"};
     GW_LISTS_ALL(idle_names, GW_CAUSES);
     struct reduction reduction = {request, request->pool, .scope = name};
-    int64_t steps = gw_max(1, scope.steps);
+    int64_t steps = gw_max(1, (int64_t)walls.count);
 
     *GW_APPEND(request->pool, profile->scopes) =
-        (struct gw_profile_scope){name, steps, scope.wall_ns, gw_samples_text(request->pool, &walls)};
-    GW_EACH (device, request->trace->devices) {
-        add_device(&reduction, device, gw_windows_of(request->view, &scope, device));
+        (struct gw_profile_scope){name, steps, gw_view_wall_ns(view), gw_samples_text(request->pool, &walls)};
+    GW_EACH (gpu, view->gpus) {
+        add_device(&reduction, gpu);
     }
     GW_EACH (group, reduction.groups) {
         *GW_APPEND(request->pool, profile->items) = item_of(request->pool, group, reduction.ops / steps);
@@ -219,12 +218,12 @@ static void run_diff_profile(const struct gw_request *request)
     struct gw_profile profile = {0};
 
     gw_add_profile_head(request);
-    add_scope(request, &profile, GW_TOTAL_SCOPE, gw_whole_scope(request->view), (gw_numbers){0});
+    add_scope(request, &profile, GW_TOTAL_SCOPE, request->view, (gw_numbers){0});
     for (enum gw_step_kind kind = 0; kind < GW_STEP_KINDS && !request->view->cut_across_steps; kind++) {
         gw_numbers walls = {0};
 
-        GW_EACH (device, request->trace->devices) {
-            const struct gw_steps *steps = gw_steps_of(request->view, device);
+        GW_EACH (gpu, request->view->gpus) {
+            const struct gw_steps *steps = gw_steps_of(gpu);
 
             GW_EACH (step, steps->all) {
                 if (step->kind == kind && gw_is_steady(steps, step)) {
@@ -234,7 +233,7 @@ static void run_diff_profile(const struct gw_request *request)
         }
         if (walls.count > 0) {
             add_scope(request, &profile, kind ? gw_step_kind_name(kind) : "step",
-                      gw_steady_scope(request->view, request->pool, kind), walls);
+                      gw_view_of_steady_steps(request->pool, request->view, kind), walls);
         }
     }
     GW_ADD_TABLE(request->result, &scopes_table, profile.scopes);

@@ -50,16 +50,19 @@ struct reduction {
     struct gw_profile_collective next; // what has happened since the last one
 };
 
-static void add_idle(void *context, const struct gw_idle_piece *piece)
+static void add_idle(struct reduction *reduction, const struct gw_gap *gap)
 {
-    struct reduction *reduction = context;
     struct gw_profile_member *member = &GW_LAST(reduction->profile.members);
+    struct gw_idle idle = {0};
 
-    if (gw_cause_of(piece->reason) <= GW_LAUNCH) {
-        *(piece->reason == GW_DATA_LOADER ? &reduction->next.data_ns : &reduction->next.host_ns) +=
-            gw_length_ns(piece->span);
-        *(piece->reason == GW_DATA_LOADER ? &member->data_ns : &member->host_ns) += gw_length_ns(piece->span);
-    }
+    gw_explain_gap(reduction->request->facts, gap, &idle);
+    int64_t data_ns = idle.reason_ns[GW_DATA_LOADER];
+    int64_t host_ns = gw_idle_ns(&idle, GW_HOST_REASONS | GW_LAUNCH_REASONS) - data_ns;
+
+    reduction->next.data_ns += data_ns;
+    reduction->next.host_ns += host_ns;
+    member->data_ns += data_ns;
+    member->host_ns += host_ns;
 }
 
 static void add_collective(struct reduction *reduction, const struct gw_op *op)
@@ -80,17 +83,17 @@ static void add_collective(struct reduction *reduction, const struct gw_op *op)
     reduction->next = (struct gw_profile_collective){0};
 }
 
-static void add_kernels(struct reduction *reduction, const struct gw_device *device)
+static void add_kernels(struct reduction *reduction, struct gw_gpu_view *gpu)
 {
     const struct gw_request *request = reduction->request;
     GW_VECTOR(struct gw_profile_kernel) kernels = {0};
     struct gw_map kernel_of_name = {0};
 
-    GW_EACH (op, device->ops) {
-        if (op->category != GW_COMMUNICATION) {
+    GW_EACH_OP (op, gpu) {
+        if (gw_category_of(request->facts, op) != GW_COMMUNICATION) {
             GW_GROUP(request->pool, kernel_of_name, kernels, op->name, (int64_t)reduction->profile.members.count - 1,
                      gw_text(request->trace, op->name))
-                ->total_ns += GW_DURATION(op);
+                ->total_ns += gw_shown_ns(gpu, op);
         }
     }
     GW_SORT_ROWS(request->pool, kernels, total_ns, name);
@@ -100,39 +103,36 @@ static void add_kernels(struct reduction *reduction, const struct gw_device *dev
     }
 }
 
-static void add_member(struct reduction *reduction, const struct gw_device *device)
+static void add_member(struct reduction *reduction, struct gw_gpu_view *gpu)
 {
     const struct gw_request *request = reduction->request;
-    const struct gw_timeline *timeline = gw_timeline_of(request->view, device);
-    const struct gw_process *process = &request->trace->processes.items[device->process];
+    const struct gw_timeline *timeline = gw_timeline_of(gpu);
+    const struct gw_process *process = &request->trace->processes.items[gpu->device->process];
     struct gw_profile_member *member = GW_APPEND(request->pool, reduction->profile.members);
-    struct gw_idle_visitor visitor = {add_idle, reduction};
-    int64_t *budgets = gw_budget_of(request->pool, device, NULL);
     size_t gap = 0;
     struct gw_gap lead;
 
-    *member = (struct gw_profile_member){process->pid, device->number, process->rank,
-                                         timeline->busy_ns + timeline->idle_ns, .busy_ns = timeline->busy_ns};
+    *member = (struct gw_profile_member){process->pid, gpu->device->number, process->rank, gw_wall_ns(timeline),
+                                         .busy_ns = timeline->busy_ns};
     reduction->next = (struct gw_profile_collective){0};
-    if (gw_lead_of(request->view, device, &lead)) {
-        gw_walk_gap(request->view, &lead, visitor);
+    if (gw_lead_of(gpu, &lead)) {
+        add_idle(reduction, &lead);
         member->data_ns = member->host_ns = 0; // these are parts of the span
     }
-    GW_EACH (op, device->ops) {
+    GW_EACH_OP (op, gpu) {
         for (; gap < timeline->gaps.count && timeline->gaps.items[gap].end_ns <= op->start_ns; gap++) {
-            gw_walk_gap(request->view, &timeline->gaps.items[gap], visitor);
+            add_idle(reduction, &timeline->gaps.items[gap]);
         }
-        *(op->category == GW_COMMUNICATION ? &member->communication_ns : &member->compute_ns) +=
-            budgets[GW_INDEX_OF(device->ops, op)];
-        if (op->category == GW_COMMUNICATION) {
+        *(gw_category_of(request->facts, op) == GW_COMMUNICATION ? &member->communication_ns : &member->compute_ns) +=
+            gw_budget_ns(gpu, op);
+        if (gw_category_of(request->facts, op) == GW_COMMUNICATION) {
             add_collective(reduction, op);
         } else {
-            reduction->next.work_ns += GW_DURATION(op);
+            reduction->next.work_ns += gw_shown_ns(gpu, op);
             reduction->next.work_ops++;
         }
     }
-    gw_release(budgets);
-    add_kernels(reduction, device);
+    add_kernels(reduction, gpu);
 }
 
 static void run_rank_profile(const struct gw_request *request)
@@ -140,8 +140,8 @@ static void run_rank_profile(const struct gw_request *request)
     struct reduction reduction = {.request = request};
 
     gw_add_profile_head(request);
-    GW_EACH (device, request->trace->devices) {
-        add_member(&reduction, device);
+    GW_EACH (gpu, request->view->gpus) {
+        add_member(&reduction, gpu);
     }
     GW_ADD_TABLE(request->result, &members_table, reduction.profile.members);
     GW_ADD_TABLE(request->result, &kernels_table, reduction.profile.kernels);

@@ -1,6 +1,6 @@
 #include "compare/ranks.h"
 
-#include "findings/findings.h"
+#include "reports/findings.h"
 
 #define STRAGGLER_SHARE 0.02 // of the busy time
 #define MEETINGS_IN_DETAIL 64

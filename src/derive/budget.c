@@ -1,6 +1,6 @@
 // Hands each busy nanosecond to the ops that run in it. A clock for each class of op advances by an equal share of
 // the time that the class gets, so an op's budget is how far that clock moved while it ran, however many overlap.
-#include "derive/timeline.h"
+#include "derive/view.h"
 
 // In order of their right to the time.
 enum op_class {
@@ -21,7 +21,7 @@ struct class_state {
 };
 
 struct sweep {
-    struct gw_cover *windows;
+    const struct gw_gpu_view *gpu;
     struct class_state classes[OP_CLASSES];
     int64_t at_ns;
     int64_t *budgets;
@@ -54,16 +54,11 @@ static void heap_pop(struct class_state *state)
     items[place] = last;
 }
 
-static int64_t counted_ns(const struct sweep *sweep, struct gw_span span)
-{
-    return sweep->windows ? gw_covered_ns(sweep->windows, span) : gw_length_ns(span);
-}
-
 static void hand_out(struct sweep *sweep, int64_t until_ns)
 {
     for (struct class_state *state = sweep->classes; state < sweep->classes + OP_CLASSES; state++) {
         if (state->heap.count > 0) {
-            int64_t length_ns = counted_ns(sweep, (struct gw_span){sweep->at_ns, until_ns});
+            int64_t length_ns = gw_counted_ns(sweep->gpu, (struct gw_span){sweep->at_ns, until_ns});
 
             state->clock_ns += length_ns / (int64_t)state->heap.count;
             sweep->budgets[state->heap.items[0].op] += length_ns % (int64_t)state->heap.count;
@@ -93,28 +88,31 @@ static bool finish_until(struct sweep *sweep, int64_t until_ns)
     }
 }
 
-int64_t *gw_budget_of(struct gw_pool *pool, const struct gw_device *device, struct gw_cover *windows)
+const int64_t *gw_find_budgets(struct gw_gpu_view *gpu)
 {
-    struct sweep sweep = {.windows = windows, .budgets = GW_NEW_ARRAY(pool, int64_t, device->ops.count)};
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(gpu->view->pool);
+    const gw_ops *ops = &gpu->device->ops;
+    struct sweep sweep = {gpu, .budgets = GW_NEW_ARRAY(gpu->view->pool, int64_t, ops->count)};
     bool running = false;
 
-    GW_EACH (op, device->ops) {
-        uint32_t index = GW_INDEX_OF(device->ops, op);
+    GW_EACH_OP (op, gpu) {
+        uint32_t index = GW_INDEX_OF(*ops, op);
 
         running = running && finish_until(&sweep, op->start_ns);
-        if (!running && (op + 1 == op_end || op[1].start_ns >= op->end_ns)) { // it runs alone, as most do
-            sweep.budgets[index] = counted_ns(&sweep, GW_SPAN_OF(op));
+        if (!running && (index + 1 == ops->count || op[1].start_ns >= op->end_ns)) { // it runs alone, as most do
+            sweep.budgets[index] = gw_shown_ns(gpu, op);
             continue;
         }
-        struct class_state *state = &sweep.classes[op->category == GW_COMMUNICATION ? COMMUNICATION
-                                                   : op->category == GW_MEMORY      ? MEMORY
-                                                                                    : COMPUTE];
+        unsigned category = gw_category_of(gpu->view->facts, op);
+        struct class_state *state = &sweep.classes[category == GW_COMMUNICATION ? COMMUNICATION
+                                                   : category == GW_MEMORY      ? MEMORY
+                                                                                : COMPUTE];
 
         hand_out(&sweep, op->start_ns);
         sweep.budgets[index] = -state->clock_ns;
-        heap_push(pool, state, (struct running){op->end_ns, index});
+        heap_push(scratch, state, (struct running){op->end_ns, index});
         running = true;
     }
     finish_until(&sweep, INT64_MAX);
-    return sweep.budgets;
+    return gpu->budgets = sweep.budgets;
 }

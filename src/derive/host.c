@@ -5,8 +5,9 @@
 #define KNOWN_TRAITS (1U << 31)
 _Static_assert(GW_LAST_TRAIT < KNOWN_TRAITS, "the traits and their mark share a word");
 #define MAX_STEPS_FORWARD 256 // beyond this, a search is quicker
-#define MAX_STRADDLED 64
-#define MAX_STACK_DEPTH 256
+#define MAX_CLOSED_PARENTS 64 // beyond this, an index is quicker
+#define MAX_STRADDLED 64      // past this many, an interval stays on top of those that it outlasts
+#define MAX_STACK_DEPTH 256   // of each kind; a deeper stack begins with a sign that it is cut
 
 // An open interval, with what it inherits from those around it.
 struct level {
@@ -20,129 +21,52 @@ struct cursor {
     GW_VECTOR(struct level) stack;
     size_t next; // the first interval that has not begun
     int64_t at_ns, until_ns;
+    uint32_t *outlasting; // for each interval, the latest earlier one that ends after it; made when first needed
 };
 
 struct gw_host {
     struct cursor (*cursors)[GW_INTERVAL_KINDS];
     uint32_t (*traits)[GW_INTERVAL_KINDS]; // for each text
-    uint32_t *main_threads;
-    bool *workers;
-    gw_indexes open; // room for jump()
+    gw_indexes open;                       // room for jump()
     struct gw_intern sites;
     uint32_t *site_of_text; // plus two, so that 0 is "not yet" and 1 is "none"
 };
 
-// ---- Threads ----
-
-static bool is_autograd(const struct gw_trace *trace, const struct gw_thread *thread)
+static struct gw_host *make_host(struct gw_facts *facts)
 {
-    const gw_intervals *operations = &thread->intervals[GW_OPERATOR];
+    const struct gw_trace *trace = facts->trace;
+    struct gw_host *host = GW_NEW(facts->pool, struct gw_host);
 
-    return (thread->name != GW_NONE && gw_contains(gw_text(trace, thread->name), "autograd")) ||
-           (operations->count > 0 &&
-            gw_starts_with_any(gw_text(trace, operations->items[0].name), "autograd::|torch::autograd::"));
+    host->cursors = gw_allocate(facts->pool, trace->threads.count, sizeof *host->cursors);
+    host->traits = gw_allocate(facts->pool, gw_text_count(trace), sizeof *host->traits);
+    host->site_of_text = GW_NEW_ARRAY(facts->pool, uint32_t, gw_text_count(trace));
+    return facts->host = host;
 }
 
-// The time that the user's own ranges cover says who runs the program's loop. Without any, the number of events does.
-static int64_t claim_to_be_main(const struct gw_trace *trace, const struct gw_thread *thread)
+static inline struct gw_host *host_of(struct gw_facts *facts)
 {
-    size_t events = thread->intervals[GW_CALL].count + thread->intervals[GW_OPERATOR].count;
-    int64_t ranged_ns = 0;
-
-    GW_EACH (range, thread->intervals[GW_RANGE]) {
-        ranged_ns += range->parent == GW_NONE && !range->from_library ? GW_DURATION(range) : 0;
-    }
-    if (is_autograd(trace, thread)) {
-        return 0;
-    }
-    return ranged_ns > 0
-               ? UINT32_MAX + ranged_ns
-               : (int64_t)events + (events && thread->tid == gw_pid_of(trace, thread->process) ? INT32_MAX : 0);
-}
-
-static bool mostly_calls_outside_own_ranges(const struct gw_thread *thread)
-{
-    const gw_intervals *calls = &thread->intervals[GW_CALL];
-    size_t inside = 0;
-
-    GW_EACH (range, thread->intervals[GW_RANGE]) {
-        if (range->parent == GW_NONE && !range->from_library) {
-            inside += GW_COUNT_UP_TO(*calls, range->end_ns) - GW_COUNT_UP_TO(*calls, range->start_ns - 1);
-        }
-    }
-    return calls->count > 0 && 2 * inside < calls->count;
-}
-
-static void find_roles(struct gw_view *view, struct gw_host *host)
-{
-    const struct gw_trace *trace = view->trace;
-    int64_t *best_claims = GW_NEW_ARRAY(view->pool, int64_t, trace->processes.count);
-
-    memset(host->main_threads, 0xFF, trace->processes.count * sizeof *host->main_threads);
-    GW_EACH (thread, trace->threads) {
-        int64_t claim = claim_to_be_main(trace, thread) + 1;
-
-        if (claim > best_claims[thread->process]) {
-            best_claims[thread->process] = claim;
-            host->main_threads[thread->process] = GW_INDEX_OF(trace->threads, thread);
-        }
-    }
-    GW_EACH (thread, trace->threads) {
-        uint32_t index = GW_INDEX_OF(trace->threads, thread);
-
-        host->workers[index] = index != host->main_threads[thread->process] &&
-                               (is_autograd(trace, thread) || mostly_calls_outside_own_ranges(thread));
-    }
-}
-
-static struct gw_host *make_host(struct gw_view *view)
-{
-    const struct gw_trace *trace = view->trace;
-    struct gw_host *host = GW_NEW(view->pool, struct gw_host);
-
-    host->cursors = gw_allocate(view->pool, trace->threads.count, sizeof *host->cursors);
-    host->traits = gw_allocate(view->pool, gw_text_count(trace), sizeof *host->traits);
-    host->site_of_text = GW_NEW_ARRAY(view->pool, uint32_t, gw_text_count(trace));
-    host->main_threads = GW_NEW_ARRAY(view->pool, uint32_t, trace->processes.count);
-    host->workers = GW_NEW_ARRAY(view->pool, bool, trace->threads.count);
-    find_roles(view, host);
-    return view->host = host;
-}
-
-static inline struct gw_host *host_of(struct gw_view *view)
-{
-    return GW_LIKELY(view->host) ? view->host : make_host(view);
-}
-
-bool gw_is_worker(struct gw_view *view, uint32_t thread)
-{
-    return host_of(view)->workers[thread];
-}
-
-uint32_t gw_main_thread(struct gw_view *view, uint32_t process)
-{
-    return host_of(view)->main_threads[process];
+    return GW_LIKELY(facts->host) ? facts->host : make_host(facts);
 }
 
 // ---- Cursors ----
 
-static inline unsigned traits_of(struct gw_view *view, enum gw_interval_kind kind, const struct gw_interval *interval)
+static inline unsigned traits_of(struct gw_facts *facts, enum gw_interval_kind kind, const struct gw_interval *interval)
 {
-    uint32_t *traits = &view->host->traits[interval->name][kind];
+    uint32_t *traits = &facts->host->traits[interval->name][kind];
 
     if (!*traits) {
-        *traits = gw_traits_of(view->trace, kind, interval) | KNOWN_TRAITS;
+        *traits = gw_traits_of(facts->trace, kind, interval) | KNOWN_TRAITS;
     }
     return *traits & ~KNOWN_TRAITS;
 }
 
 // An interval that outlasts the one it began in goes below that one.
-static void push(struct gw_view *view, struct cursor *cursor, enum gw_interval_kind kind,
+static void push(struct gw_facts *facts, struct cursor *cursor, enum gw_interval_kind kind,
                  const struct gw_interval *interval)
 {
     size_t place = cursor->stack.count;
 
-    GW_APPEND(view->pool, cursor->stack);
+    GW_APPEND(facts->pool, cursor->stack);
     struct level *levels = cursor->stack.items;
 
     for (; place > 0 && levels[place - 1].end_ns < interval->end_ns && cursor->stack.count - place < MAX_STRADDLED;
@@ -152,7 +76,7 @@ static void push(struct gw_view *view, struct cursor *cursor, enum gw_interval_k
     levels[place].interval = interval;
     for (; place < cursor->stack.count; place++) {
         const struct gw_interval *own = levels[place].interval;
-        unsigned traits = traits_of(view, kind, own);
+        unsigned traits = traits_of(facts, kind, own);
         const struct level *outer = place ? &levels[place - 1] : &(struct level){0};
 
         levels[place] =
@@ -160,40 +84,63 @@ static void push(struct gw_view *view, struct cursor *cursor, enum gw_interval_k
     }
 }
 
-// All intervals that are open at an instant are among the parents of the last one to begin.
-static void jump(struct gw_view *view, struct cursor *cursor, const gw_intervals *intervals, enum gw_interval_kind kind)
+static uint32_t *find_outlasting(struct gw_pool *pool, const gw_intervals *intervals)
 {
-    gw_indexes *open = &view->host->open;
+    uint32_t *outlasting = GW_NEW_ARRAY(pool, uint32_t, intervals->count);
+
+    for (uint32_t i = 0; i < intervals->count; i++) {
+        uint32_t earlier = i - 1;
+
+        while (earlier != GW_NONE && intervals->items[earlier].end_ns <= intervals->items[i].end_ns) {
+            earlier = outlasting[earlier];
+        }
+        outlasting[i] = earlier;
+    }
+    return outlasting;
+}
+
+// All intervals that are open at an instant are among the parents of the last one to begin. Where intervals overlap
+// like roof tiles, that chain goes back to the first of them, so the closed ones are leapt over.
+static void jump(struct gw_facts *facts, struct cursor *cursor, const gw_intervals *intervals,
+                 enum gw_interval_kind kind)
+{
+    gw_indexes *open = &facts->host->open;
+    size_t closed = 0;
 
     cursor->next =
         gw_count_up_to_near(intervals->items, intervals->count, sizeof *intervals->items, cursor->at_ns, cursor->next);
     cursor->stack.count = open->count = 0;
-    for (uint32_t i = (uint32_t)cursor->next - 1; i != GW_NONE; i = intervals->items[i].parent) {
-        if (intervals->items[i].end_ns > cursor->at_ns) {
-            *GW_APPEND(view->pool, *open) = i;
+    for (uint32_t i = (uint32_t)cursor->next - 1; i != GW_NONE;) {
+        bool is_open = intervals->items[i].end_ns > cursor->at_ns;
+
+        if (is_open) {
+            *GW_APPEND(facts->pool, *open) = i;
+        } else if (!cursor->outlasting && ++closed > MAX_CLOSED_PARENTS) {
+            cursor->outlasting = find_outlasting(facts->pool, intervals);
         }
+        i = is_open || !cursor->outlasting ? intervals->items[i].parent : cursor->outlasting[i];
     }
     while (open->count > 0) {
-        push(view, cursor, kind, &intervals->items[open->items[--open->count]]);
+        push(facts, cursor, kind, &intervals->items[open->items[--open->count]]);
     }
 }
 
-static void move(struct gw_view *view, struct cursor *cursor, const gw_intervals *intervals, enum gw_interval_kind kind,
-                 int64_t at_ns)
+static void move(struct gw_facts *facts, struct cursor *cursor, const gw_intervals *intervals,
+                 enum gw_interval_kind kind, int64_t at_ns)
 {
     size_t far = cursor->next + MAX_STEPS_FORWARD + cursor->stack.count;
     bool must_jump = at_ns < cursor->at_ns || (far < intervals->count && intervals->items[far].start_ns <= at_ns);
 
     cursor->at_ns = at_ns;
     if (must_jump) {
-        jump(view, cursor, intervals, kind);
+        jump(facts, cursor, intervals, kind);
     }
     while (cursor->stack.count > 0 && GW_LAST(cursor->stack).end_ns <= at_ns) {
         cursor->stack.count--;
     }
     for (; cursor->next < intervals->count && intervals->items[cursor->next].start_ns <= at_ns; cursor->next++) {
         if (intervals->items[cursor->next].end_ns > at_ns) {
-            push(view, cursor, kind, &intervals->items[cursor->next]);
+            push(facts, cursor, kind, &intervals->items[cursor->next]);
         }
     }
     cursor->until_ns = gw_min(cursor->next < intervals->count ? intervals->items[cursor->next].start_ns : INT64_MAX,
@@ -201,14 +148,14 @@ static void move(struct gw_view *view, struct cursor *cursor, const gw_intervals
 }
 
 // Adds one kind's traits to the context, and returns its innermost level.
-static inline const struct level *look(struct gw_view *view, uint32_t thread, enum gw_interval_kind kind, int64_t at_ns,
-                                       struct gw_context *context)
+static inline const struct level *look(struct gw_facts *facts, uint32_t thread, enum gw_interval_kind kind,
+                                       int64_t at_ns, struct gw_context *context)
 {
     static const struct level nothing = {0};
-    struct cursor *cursor = &view->host->cursors[thread][kind];
+    struct cursor *cursor = &facts->host->cursors[thread][kind];
 
     if (at_ns < cursor->at_ns || at_ns >= cursor->until_ns) {
-        move(view, cursor, &view->trace->threads.items[thread].intervals[kind], kind, at_ns);
+        move(facts, cursor, &facts->trace->threads.items[thread].intervals[kind], kind, at_ns);
     }
     const struct level *top = cursor->stack.count ? &GW_LAST(cursor->stack) : &nothing;
 
@@ -217,35 +164,35 @@ static inline const struct level *look(struct gw_view *view, uint32_t thread, en
     return top;
 }
 
-struct gw_context gw_own_context_at(struct gw_view *view, uint32_t thread, int64_t at_ns)
+struct gw_context gw_own_context_at(struct gw_facts *facts, uint32_t thread, int64_t at_ns)
 {
-    const struct cursor *operations = &host_of(view)->cursors[thread][GW_OPERATOR];
+    const struct cursor *operations = &host_of(facts)->cursors[thread][GW_OPERATOR];
     struct gw_context context = {.until_ns = INT64_MAX};
-    const struct level *frame = look(view, thread, GW_FRAME, at_ns, &context);
+    const struct level *frame = look(facts, thread, GW_FRAME, at_ns, &context);
 
     context.frame = frame->interval;
     context.user_frame = frame->user_code;
-    context.call = look(view, thread, GW_CALL, at_ns, &context)->interval;
-    context.range = look(view, thread, GW_RANGE, at_ns, &context)->interval;
-    context.operation = look(view, thread, GW_OPERATOR, at_ns, &context)->interval;
+    context.call = look(facts, thread, GW_CALL, at_ns, &context)->interval;
+    context.range = look(facts, thread, GW_RANGE, at_ns, &context)->interval;
+    context.operation = look(facts, thread, GW_OPERATOR, at_ns, &context)->interval;
     context.outermost_operation = context.operation ? operations->stack.items[0].interval : NULL;
     if (context.call &&
-        view->call_flags[thread][GW_INDEX_OF(view->trace->threads.items[thread].intervals[GW_CALL], context.call)] &
+        facts->call_flags[thread][GW_INDEX_OF(facts->trace->threads.items[thread].intervals[GW_CALL], context.call)] &
             GW_CALL_BLOCKED) {
         context.traits |= GW_IN_SYNC;
     }
     return context;
 }
 
-struct gw_context gw_context_at(struct gw_view *view, uint32_t thread, int64_t at_ns)
+struct gw_context gw_context_at(struct gw_facts *facts, uint32_t thread, int64_t at_ns)
 {
-    struct gw_context context = gw_own_context_at(view, thread, at_ns);
+    struct gw_context context = gw_own_context_at(facts, thread, at_ns);
 
-    if (!view->host->workers[thread]) {
+    if (!gw_is_worker(facts, thread)) {
         return context;
     }
     struct gw_context main =
-        gw_own_context_at(view, view->host->main_threads[view->trace->threads.items[thread].process], at_ns);
+        gw_own_context_at(facts, gw_main_thread(facts, facts->trace->threads.items[thread].process), at_ns);
 
     main.until_ns = context.until_ns = gw_min(context.until_ns, main.until_ns);
     if (!context.call && !context.operation && !context.frame && !context.range) {
@@ -256,51 +203,51 @@ struct gw_context gw_context_at(struct gw_view *view, uint32_t thread, int64_t a
     return context;
 }
 
-struct gw_context gw_context_of_op(struct gw_view *view, const struct gw_op *op)
+struct gw_context gw_context_of_op(struct gw_facts *facts, const struct gw_op *op)
 {
-    const struct gw_interval *launch = gw_launch_of(view->trace, op);
+    const struct gw_interval *launch = gw_launch_of(facts, op);
 
-    return launch ? gw_context_at(view, op->thread, launch->start_ns) : (struct gw_context){0};
+    return launch ? gw_context_at(facts, gw_facts_of(facts, op)->thread, launch->start_ns) : (struct gw_context){0};
 }
 
 // ---- Sites and stacks ----
 
 // `text` is a name, or else a whole stack with its innermost frame first.
-static uint32_t site_of_text(struct gw_view *view, uint32_t text, bool is_stack)
+static uint32_t site_of_text(struct gw_facts *facts, uint32_t text, bool is_stack)
 {
-    uint32_t *site = &view->host->site_of_text[text];
+    uint32_t *site = &facts->host->site_of_text[text];
 
     if (!*site) {
-        const char *found = is_stack ? NULL : gw_text(view->trace, text);
+        const char *found = is_stack ? NULL : gw_text(facts->trace, text);
 
-        for (struct gw_slice rest = gw_slice_of(gw_text(view->trace, text)), part;
+        for (struct gw_slice rest = gw_slice_of(gw_text(facts->trace, text)), part;
              !found && gw_split(&rest, ';', &part);) {
-            const char *frame = gw_copy_bytes(view->pool, part.bytes, part.length);
+            const char *frame = gw_copy_bytes(facts->pool, part.bytes, part.length);
 
             found = gw_is_user_frame(frame) ? frame : NULL;
         }
-        *site = found ? 2 + gw_intern_text(view->pool, &view->host->sites, gw_frame_as_site(view->pool, found)) : 1;
+        *site = found ? 2 + gw_intern_text(facts->pool, &facts->host->sites, gw_frame_as_site(facts->pool, found)) : 1;
     }
     return *site - 2;
 }
 
-uint32_t gw_site_of(struct gw_view *view, const struct gw_context *context)
+uint32_t gw_site_of(struct gw_facts *facts, const struct gw_context *context)
 {
     const struct gw_interval *operation = context->outermost_operation;
-    uint32_t stack = operation ? gw_inputs_of(view->trace, operation)->stack : GW_NONE;
+    uint32_t stack = operation ? gw_inputs_of(facts->trace, operation)->stack : GW_NONE;
     const struct gw_interval *named = context->user_frame ? context->user_frame
                                       : operation         ? operation
                                                           : context->range;
 
-    if (!context->user_frame && stack != GW_NONE && site_of_text(view, stack, true) != GW_NONE) {
-        return site_of_text(view, stack, true);
+    if (!context->user_frame && stack != GW_NONE && site_of_text(facts, stack, true) != GW_NONE) {
+        return site_of_text(facts, stack, true);
     }
-    return named ? site_of_text(view, named->name, false) : GW_NONE;
+    return named ? site_of_text(facts, named->name, false) : GW_NONE;
 }
 
-const char *gw_site_text(struct gw_view *view, uint32_t site)
+const char *gw_site_text(struct gw_facts *facts, uint32_t site)
 {
-    return site == GW_NONE ? NULL : gw_interned(&view->host->sites, site);
+    return site == GW_NONE ? NULL : gw_interned(&facts->host->sites, site);
 }
 
 static int outermost_first(const void *a, const void *b, void *context)
@@ -313,28 +260,31 @@ static int outermost_first(const void *a, const void *b, void *context)
     return order ? order : gw_compare(second->end_ns, first->end_ns);
 }
 
-gw_texts gw_stack_at(struct gw_view *view, struct gw_pool *pool, uint32_t thread, int64_t at_ns)
+gw_texts gw_stack_at(struct gw_facts *facts, struct gw_pool *pool, uint32_t thread, int64_t at_ns)
 {
     GW_VECTOR(const struct gw_interval *) open = {0};
-    uint32_t main = gw_main_thread(view, view->trace->threads.items[thread].process);
+    uint32_t main = gw_main_thread(facts, facts->trace->threads.items[thread].process);
     gw_texts names = {0};
 
-    gw_context_at(view, thread, at_ns);
-    const struct cursor *own = view->host->cursors[thread];
-    const struct cursor *cursors[] = {gw_is_worker(view, thread) ? &view->host->cursors[main][GW_RANGE]
-                                                                 : &(struct cursor){.next = 0},
+    gw_context_at(facts, thread, at_ns);
+    const struct cursor *own = facts->host->cursors[thread];
+    const struct cursor *cursors[] = {gw_is_worker(facts, thread) ? &facts->host->cursors[main][GW_RANGE]
+                                                                  : &(struct cursor){.next = 0},
                                       &own[GW_RANGE], &own[GW_FRAME], &own[GW_OPERATOR]};
 
     for (size_t i = 0; i < GW_COUNT_OF(cursors); i++) {
         size_t depth = cursors[i]->stack.count;
 
+        if (depth > MAX_STACK_DEPTH && names.count == 0) {
+            *GW_APPEND(pool, names) = "(outer frames left out)";
+        }
         for (size_t level = depth - gw_min_size(depth, MAX_STACK_DEPTH); level < depth; level++) {
             *GW_APPEND(pool, open) = cursors[i]->stack.items[level].interval;
         }
     }
     GW_SORT(pool, open, outermost_first);
     GW_EACH (interval, open) {
-        *GW_APPEND(pool, names) = gw_text(view->trace, (*interval)->name);
+        *GW_APPEND(pool, names) = gw_text(facts->trace, (*interval)->name);
     }
     gw_release(open.items);
     return names;

@@ -1,8 +1,8 @@
 // What a host thread was inside at any instant. Questions are quickest in order of time.
 #pragma once
 
+#include "derive/threads.h"
 #include "derive/traits.h"
-#include "derive/view.h"
 
 // Each is the innermost open interval of its kind unless it says otherwise, or NULL.
 struct gw_context {
@@ -13,21 +13,17 @@ struct gw_context {
 
 // A worker thread with no range of its own open is in the main thread's. With nothing open at all, it is waiting
 // for the main thread, and takes all of that one's context.
-struct gw_context gw_context_at(struct gw_view *view, uint32_t thread, int64_t at_ns);
+struct gw_context gw_context_at(struct gw_facts *facts, uint32_t thread, int64_t at_ns);
 
 // The thread's own context, whatever its role.
-struct gw_context gw_own_context_at(struct gw_view *view, uint32_t thread, int64_t at_ns);
+struct gw_context gw_own_context_at(struct gw_facts *facts, uint32_t thread, int64_t at_ns);
 
 // At the start of the op's launch; empty for an unlinked op.
-struct gw_context gw_context_of_op(struct gw_view *view, const struct gw_op *op);
+struct gw_context gw_context_of_op(struct gw_facts *facts, const struct gw_op *op);
 
 // A site is a number, or GW_NONE, whose text is then NULL.
-uint32_t gw_site_of(struct gw_view *view, const struct gw_context *context);
-const char *gw_site_text(struct gw_view *view, uint32_t site);
+uint32_t gw_site_of(struct gw_facts *facts, const struct gw_context *context);
+const char *gw_site_text(struct gw_facts *facts, uint32_t site);
 
 // The names of all that is open, outermost first.
-gw_texts gw_stack_at(struct gw_view *view, struct gw_pool *pool, uint32_t thread, int64_t at_ns);
-
-// A worker, such as autograd's thread, launches on behalf of its process's main thread.
-bool gw_is_worker(struct gw_view *view, uint32_t thread);
-uint32_t gw_main_thread(struct gw_view *view, uint32_t process); // GW_NONE if it has no threads
+gw_texts gw_stack_at(struct gw_facts *facts, struct gw_pool *pool, uint32_t thread, int64_t at_ns);

@@ -35,16 +35,19 @@ static uint32_t period_of(struct gw_pool *pool, const gw_indexes *places, size_t
     return regular ? (uint32_t)period : 0;
 }
 
-static struct anchor find_anchor(struct gw_pool *pool, const struct gw_trace *trace, const struct gw_device *device)
+static struct anchor find_anchor(struct gw_pool *pool, const struct gw_device *device)
 {
-    gw_indexes *places = GW_NEW_ARRAY(pool, gw_indexes, gw_text_count(trace));
+    GW_VECTOR(gw_indexes) places = {0};
+    struct gw_map places_of_name = {0};
     struct anchor best = {0};
     gw_numbers distances = {0};
 
     GW_EACH (op, device->ops) {
-        *GW_APPEND(pool, places[op->name]) = GW_INDEX_OF(device->ops, op);
+        gw_indexes *own = GW_GROUP(pool, places_of_name, places, op->name, NULL);
+
+        *GW_APPEND(pool, *own) = GW_INDEX_OF(device->ops, op);
     }
-    for (const gw_indexes *candidate = places; candidate < places + gw_text_count(trace); candidate++) {
+    GW_EACH (candidate, places) {
         uint32_t period = candidate->count >= MIN_STEPS ? period_of(pool, candidate, device->ops.count, &distances) : 0;
         bool longer = period > best.period + best.period / 4;
         bool as_long = period > 0 && period >= best.period - best.period / 4;
@@ -60,28 +63,29 @@ static struct anchor find_anchor(struct gw_pool *pool, const struct gw_trace *tr
 
 // One pass through a model repeats too, layer by layer. But a layer has attention just once or twice, and the host
 // neither waits for it nor launches it as a graph of its own.
-static bool is_a_layer(const struct gw_view *view, const struct gw_device *device, const struct anchor *anchor)
+static bool is_a_layer(const struct gw_facts *facts, const struct gw_device *device, const struct anchor *anchor)
 {
     const struct gw_op *first = device->ops.items + anchor->places.items[anchor->places.count / 2];
     const struct gw_op *next = device->ops.items + anchor->places.items[anchor->places.count / 2 + 1];
+    const struct gw_op_facts *from = gw_facts_of(facts, first);
+    const struct gw_op_facts *to = gw_facts_of(facts, next);
     const struct gw_op *mixer = NULL;
     int mixers = 0;
     int products = 0;
 
-    if (first->in_graph && first->launch != GW_NONE) {
-        return first->launch == next->launch;
+    if (from->in_graph && from->launch != GW_NONE) {
+        return from->launch == to->launch;
     }
-    for (uint32_t call = first->launch; call != GW_NONE && first->thread == next->thread && call < next->launch;
-         call++) {
-        if ((view->call_flags[first->thread][call] & (GW_CALL_BLOCKED | GW_CALL_DEVICE_COPY)) == GW_CALL_BLOCKED) {
+    for (uint32_t call = from->launch; call != GW_NONE && from->thread == to->thread && call < to->launch; call++) {
+        if ((facts->call_flags[from->thread][call] & (GW_CALL_BLOCKED | GW_CALL_DEVICE_COPY)) == GW_CALL_BLOCKED) {
             return false;
         }
     }
     for (const struct gw_op *op = first; op < next; op++) {
-        bool mixes = op->category == GW_ATTENTION || op->category == GW_SSM;
+        bool mixes = gw_category_of(facts, op) == GW_ATTENTION || gw_category_of(facts, op) == GW_SSM;
 
         mixer = mixes && (!mixer || GW_DURATION(op) > GW_DURATION(mixer)) ? op : mixer;
-        products += op->category == GW_GEMM;
+        products += gw_category_of(facts, op) == GW_GEMM;
     }
     for (const struct gw_op *op = first; mixer && op < next; op++) {
         mixers += op->name == mixer->name;
@@ -102,15 +106,15 @@ static uint32_t ops_before_anchor(const struct gw_device *device, const struct a
     return before;
 }
 
-gw_indexes gw_infer_step_bounds(struct gw_view *view, struct gw_pool *pool, const struct gw_device *device)
+gw_indexes gw_infer_step_bounds(struct gw_facts *facts, struct gw_pool *pool, const struct gw_device *device)
 {
-    struct anchor anchor = find_anchor(pool, view->trace, device);
+    struct anchor anchor = find_anchor(pool, device);
     gw_indexes bounds = {0};
 
     const struct gw_op *first = anchor.period ? &device->ops.items[anchor.places.items[0]] : NULL;
-    bool is_graph = first && (first->in_graph || first->kind == GW_GRAPH);
+    bool is_graph = first && (gw_in_graph(facts, first) || first->kind == GW_GRAPH);
 
-    if (!first || (anchor.period == 1 && !is_graph) || is_a_layer(view, device, &anchor)) {
+    if (!first || (anchor.period == 1 && !is_graph) || is_a_layer(facts, device, &anchor)) {
         return bounds;
     }
     uint32_t before = ops_before_anchor(device, &anchor);

@@ -5,9 +5,7 @@
 
 #include "base/hash.h"
 #include "base/sort.h"
-#include "derive/steps.h"
 
-#define MAX_OPS 200000
 #define MAX_LENGTH 4096
 #define MAX_CANDIDATES 32
 #define MAX_LAYER_KINDS 4
@@ -16,14 +14,9 @@
 #define GOOD_ENOUGH_PERCENT 85 // a shorter pattern wins if it covers this much of what the best does
 #define TAKEN GW_NONE
 
-struct entry {
-    int64_t launched_ns;
-    const struct gw_op *op;
-};
-
 struct search {
     struct gw_pool *pool;
-    GW_VECTOR(struct entry) entries;
+    gw_launched_ops entries;
     uint32_t *names; // TAKEN once part of a layer
 };
 
@@ -32,20 +25,18 @@ struct match {
     gw_indexes places; // `length` for each repeat
 };
 
-// In the order of their launch, which does not depend on how streams raced.
-static void list_ops(struct search *search, struct gw_view *view, const struct gw_device *device)
+static void list_ops(struct search *search, struct gw_gpu_view *gpu)
 {
-    const struct gw_steps *steps = gw_steps_of(view, device);
-    const struct gw_step *step = gw_typical_step(search->pool, steps, gw_main_step_kind(steps));
-    int64_t launched_ns = GW_NULL;
+    const struct gw_steps *steps = gw_steps_of(gpu);
+    const struct gw_step *typical = gw_typical_step(search->pool, steps, gw_main_step_kind(steps));
+    bool *selected = GW_NEW_ARRAY(search->pool, bool, gpu->device->ops.count);
 
-    GW_EACH (op, device->ops) {
-        if (search->entries.count < MAX_OPS && (!step || op->step == GW_INDEX_OF(steps->all, step))) {
-            launched_ns = op->launch == GW_NONE ? launched_ns : gw_launch_of(view->trace, op)->start_ns;
-            *GW_APPEND(search->pool, search->entries) = (struct entry){launched_ns, op};
-        }
+    GW_EACH_OP (op, gpu) {
+        const struct gw_step *step = gw_step_of(gpu->view->facts, gpu->device, op);
+
+        selected[GW_INDEX_OF(gpu->device->ops, op)] = !typical || (step && step->number == typical->number);
     }
-    GW_SORT_BY_KEY(search->pool, search->entries, NULL);
+    search->entries = gw_list_by_launch(gpu->view->facts, search->pool, gpu->device, selected);
     search->names = GW_NEW_ARRAY(search->pool, uint32_t, search->entries.count);
     for (size_t i = 0; i < search->entries.count; i++) {
         search->names[i] = search->entries.items[i].op->name;
@@ -153,13 +144,13 @@ static struct match best_match(const struct search *search)
     return best;
 }
 
-gw_layers gw_find_layers(struct gw_view *view, struct gw_pool *pool, const struct gw_device *device)
+gw_layers gw_find_layers(struct gw_pool *pool, struct gw_gpu_view *gpu)
 {
     GW_SCRATCH struct gw_pool *scratch = gw_pool_new(pool);
     struct search search = {.pool = scratch};
     gw_layers layers = {0};
 
-    list_ops(&search, view, device);
+    list_ops(&search, gpu);
     while (layers.count < MAX_LAYER_KINDS) {
         struct match match = best_match(&search);
 

@@ -11,4 +11,4 @@ struct gw_layer {
 typedef GW_VECTOR(struct gw_layer) gw_layers;
 
 // In the device's typical step, or in all its ops where it has no steps.
-gw_layers gw_find_layers(struct gw_view *view, struct gw_pool *pool, const struct gw_device *device);
+gw_layers gw_find_layers(struct gw_pool *pool, struct gw_gpu_view *gpu);

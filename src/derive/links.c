@@ -1,7 +1,6 @@
 // Ties each op to the call that launched it: the one with its correlation id, in its process.
 #include "base/sort.h"
-#include "base/text.h"
-#include "derive/view.h"
+#include "derive/facts.h"
 
 struct place {
     int64_t correlation;
@@ -13,11 +12,6 @@ struct index {
     GW_VECTOR(struct place) places;
     size_t hint;
 };
-
-static const struct gw_interval *call_at(const struct gw_trace *trace, const struct place *place)
-{
-    return &trace->threads.items[place->thread].intervals[GW_CALL].items[place->call];
-}
 
 static struct index index_calls(struct gw_pool *pool, const struct gw_trace *trace, const gw_indexes *threads)
 {
@@ -39,7 +33,8 @@ static struct index index_calls(struct gw_pool *pool, const struct gw_trace *tra
 
         if (!last || last->correlation != place->correlation) {
             index.places.items[kept++] = *place;
-        } else if (call_at(trace, place)->start_ns < call_at(trace, last)->start_ns) {
+        } else if (gw_call_at(trace, place->thread, place->call)->start_ns <
+                   gw_call_at(trace, last->thread, last->call)->start_ns) {
             *last = *place;
         }
     }
@@ -58,41 +53,48 @@ static const struct place *find_call(struct index *index, int64_t correlation)
 }
 
 struct linking {
-    struct gw_view *view;
-
-    bool *seen_kernels; // for each text
+    struct gw_facts *facts;
+    uint32_t process;
+    uint32_t *launched_by; // for each text: the latest process that launched an op of that name, plus one
     int64_t last_launch_ns;
 };
 
-static void link_op(struct linking *linking, struct gw_op *op, struct place place)
+static void link_op(struct linking *linking, const struct gw_op *op, struct place place)
 {
-    const struct gw_trace *trace = linking->view->trace;
+    const struct gw_trace *trace = linking->facts->trace;
+    const struct gw_interval *call = gw_call_at(trace, place.thread, place.call);
+    bool in_graph = op->has_node || gw_role_of(trace, call) == GW_LAUNCHES_GRAPH;
+    unsigned flags = GW_CALL_LAUNCHED | (linking->launched_by[op->name] > linking->process ? 0 : GW_CALL_FIRST_LAUNCH);
 
-    op->thread = place.thread;
-    op->launch = place.call;
-    const struct gw_interval *call = gw_launch_of(trace, op);
-    unsigned flags = GW_CALL_LAUNCHED | (linking->seen_kernels[op->name] ? 0 : GW_CALL_FIRST_LAUNCH);
-
-    op->in_graph |= gw_role_of(trace, call) == GW_LAUNCHES_GRAPH;
-    if (op->kind == GW_COPY && !op->in_graph) {
+    if (op->kind == GW_COPY && !in_graph) {
         const struct gw_work *work = gw_work_of(trace, op);
 
         flags |= call->end_ns >= op->end_ns ? GW_CALL_BLOCKED : 0;
         flags |= work->pageable == GW_YES ? GW_CALL_PAGEABLE_COPY : 0;
         flags |= work->direction == GW_WITHIN_DEVICE ? GW_CALL_DEVICE_COPY : 0;
     }
-    linking->seen_kernels[op->name] = true;
+    linking->launched_by[op->name] = linking->process + 1;
     linking->last_launch_ns = gw_max(linking->last_launch_ns, call->start_ns);
-    linking->view->call_flags[op->thread][op->launch] |= (uint8_t)flags;
+    linking->facts->call_flags[place.thread][place.call] |= (uint8_t)flags;
+    linking->facts->of_op[gw_op_id(trace, op)] = (struct gw_op_facts){place.thread, place.call, .in_graph = in_graph};
+}
+
+static void leave_unlinked(struct gw_facts *facts, const struct gw_op *op)
+{
+    const struct gw_trace *trace = facts->trace;
+
+    facts->of_op[gw_op_id(trace, op)] = (struct gw_op_facts){GW_NONE, GW_NONE, .in_graph = op->has_node};
+    facts->notices[GW_UNLINKED_OPS] += gw_has_recorded(trace, GW_RECORD_CALLS) && !gw_work_of(trace, op)->migration;
 }
 
 // Launches that were captured into a graph have no op, and nor have those that were still queued at the end.
 static void review_calls(const struct linking *linking, uint32_t thread)
 {
-    struct gw_trace *trace = linking->view->trace;
+    const struct gw_trace *trace = linking->facts->trace;
     const gw_intervals *calls = &trace->threads.items[thread].intervals[GW_CALL];
-    uint8_t *flags = linking->view->call_flags[thread];
+    uint8_t *flags = linking->facts->call_flags[thread];
     bool capturing = false;
+    bool waited = false;
     int64_t lost = 0;
 
     for (size_t i = 0; i < calls->count; i++) {
@@ -101,57 +103,51 @@ static void review_calls(const struct linking *linking, uint32_t thread)
         bool ran = flags[i] & GW_CALL_LAUNCHED || call->parent != GW_NONE ||
                    (i + 1 < calls->count && call[1].parent == i && flags[i + 1] & GW_CALL_LAUNCHED);
 
-        flags[i] |= gw_always_blocks(role) ? GW_CALL_BLOCKED : 0;
+        flags[i] |= (gw_always_blocks(role) ? GW_CALL_BLOCKED : 0) | (waited ? GW_CALL_AFTER_STREAM_WAIT : 0);
+        waited = role == GW_MAKES_STREAM_WAIT || (waited && !(flags[i] & GW_CALL_LAUNCHED));
         lost = role == GW_ENDS_CAPTURE && !capturing ? 0 : lost; // the capture began before the recording
         capturing = role == GW_BEGINS_CAPTURE || (capturing && role != GW_ENDS_CAPTURE);
         lost += role == GW_LAUNCHES_KERNEL && !ran && !capturing && call->start_ns < linking->last_launch_ns;
     }
-    trace->notices[GW_LAUNCHES_WITHOUT_OPS] += lost;
+    linking->facts->notices[GW_LAUNCHES_WITHOUT_OPS] += lost;
 }
 
-static void link_process(struct linking *linking, const gw_indexes *threads, const gw_indexes *devices)
+static void link_process(struct linking *linking)
 {
-    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(linking->view->pool);
-    struct gw_trace *trace = linking->view->trace;
-    struct index index = index_calls(scratch, trace, threads);
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(linking->facts->pool);
+    const struct gw_trace *trace = linking->facts->trace;
+    const struct gw_members *members = &linking->facts->members[linking->process];
+    struct index index = index_calls(scratch, trace, &members->threads);
 
-    linking->seen_kernels = GW_NEW_ARRAY(scratch, bool, gw_text_count(trace));
-    linking->last_launch_ns = devices->count ? GW_NULL : INT64_MAX;
-
-    GW_EACH (device, *devices) {
+    linking->last_launch_ns = members->devices.count ? GW_NULL : INT64_MAX;
+    GW_EACH (device, members->devices) {
         GW_EACH (op, trace->devices.items[*device].ops) {
             const struct place *place = find_call(&index, op->correlation);
 
             if (place) {
                 link_op(linking, op, *place);
-            } else if (gw_has_recorded(trace, GW_RECORD_CALLS) && !gw_work_of(trace, op)->migration) {
-                trace->notices[GW_UNLINKED_OPS]++;
+            } else {
+                leave_unlinked(linking->facts, op);
             }
         }
     }
-    GW_EACH (thread, *threads) {
+    GW_EACH (thread, members->threads) {
         review_calls(linking, *thread);
     }
 }
 
-void gw_link_ops(struct gw_view *view)
+void gw_link_ops(struct gw_facts *facts)
 {
-    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(view->pool);
-    struct gw_trace *trace = view->trace;
-    struct linking linking = {view};
-    gw_indexes *threads = GW_NEW_ARRAY(scratch, gw_indexes, trace->processes.count);
-    gw_indexes *devices = GW_NEW_ARRAY(scratch, gw_indexes, trace->processes.count);
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(facts->pool);
+    const struct gw_trace *trace = facts->trace;
+    struct linking linking = {facts, .launched_by = GW_NEW_ARRAY(scratch, uint32_t, gw_text_count(trace))};
 
-    view->call_flags = GW_NEW_ARRAY(view->pool, uint8_t *, trace->threads.count);
+    facts->call_flags = GW_NEW_ARRAY(facts->pool, uint8_t *, trace->threads.count);
     GW_EACH (thread, trace->threads) {
-        view->call_flags[GW_INDEX_OF(trace->threads, thread)] =
-            GW_NEW_ARRAY(view->pool, uint8_t, thread->intervals[GW_CALL].count);
-        *GW_APPEND(scratch, threads[thread->process]) = GW_INDEX_OF(trace->threads, thread);
+        facts->call_flags[GW_INDEX_OF(trace->threads, thread)] =
+            GW_NEW_ARRAY(facts->pool, uint8_t, thread->intervals[GW_CALL].count);
     }
-    GW_EACH (device, trace->devices) {
-        *GW_APPEND(scratch, devices[device->process]) = GW_INDEX_OF(trace->devices, device);
-    }
-    for (size_t process = 0; process < trace->processes.count; process++) {
-        link_process(&linking, &threads[process], &devices[process]);
+    for (; linking.process < trace->processes.count; linking.process++) {
+        link_process(&linking);
     }
 }

@@ -1,6 +1,5 @@
 // Which ranges mark steps, and what their names say.
 #include "base/sort.h"
-#include "derive/owners.h"
 #include "derive/steps.h"
 #include "derive/traits.h"
 
@@ -13,10 +12,16 @@ static const struct {
     {"[Executor] _forward_step", "TensorRT-LLM's executor markers"},
 };
 
-static bool is_of_family(const char *name, size_t family)
+GW_LISTS_ALL(known_families, GW_NO_KNOWN_MARKER);
+
+enum gw_marker_family gw_marker_family_of(const char *name)
 {
-    return gw_starts_with(name, known_families[family].prefixes) &&
-           (!gw_starts_with(name, "execute_") || gw_contains_any(name, "_generation_|_cached_"));
+    enum gw_marker_family family = 0;
+
+    while (family < GW_NO_KNOWN_MARKER && !gw_starts_with(name, known_families[family].prefixes)) {
+        family++;
+    }
+    return family == GW_VLLM_MARKER && !gw_contains_any(name, "_generation_|_cached_") ? GW_NO_KNOWN_MARKER : family;
 }
 
 // The number just before `label`, as in "3 ctx reqs".
@@ -79,28 +84,42 @@ struct family {
 };
 
 struct survey {
-    struct gw_view *view;
+    struct gw_facts *facts;
     struct gw_pool *pool;
     struct gw_intern plain_names;
     uint32_t *family_of_text; // plus one
     GW_VECTOR(struct family) families;
-    gw_indexes *launchers; // for each process, its threads that made calls
+    gw_numbers *launches; // for each process, when each of its ops was launched, in order
 };
 
 static int64_t ops_launched_in(const struct survey *survey, uint32_t thread, struct gw_span span)
 {
-    int64_t ops = 0;
+    const gw_numbers *launches = &survey->launches[survey->facts->trace->threads.items[thread].process];
 
-    GW_EACH (launcher, survey->launchers[survey->view->trace->threads.items[thread].process]) {
-        ops += gw_launched_in(survey->view, *launcher, span).ops;
+    return (int64_t)(GW_COUNT_UP_TO(*launches, span.end_ns - 1) - GW_COUNT_UP_TO(*launches, span.start_ns - 1));
+}
+
+static gw_numbers *list_launches(const struct gw_facts *facts, struct gw_pool *pool)
+{
+    gw_numbers *launches = GW_NEW_ARRAY(pool, gw_numbers, facts->trace->processes.count);
+
+    GW_EACH (device, facts->trace->devices) {
+        GW_EACH (op, device->ops) {
+            if (gw_is_linked(facts, op)) {
+                *GW_APPEND(pool, launches[device->process]) = gw_launch_of(facts, op)->start_ns;
+            }
+        }
     }
-    return ops;
+    for (size_t process = 0; process < facts->trace->processes.count; process++) {
+        GW_SORT_BY_KEY(pool, launches[process], NULL);
+    }
+    return launches;
 }
 
 static struct family *family_of(struct survey *survey, uint32_t name)
 {
     if (!survey->family_of_text[name]) {
-        struct gw_plain_name plain = gw_plain_name_of(gw_text(survey->view->trace, name), false);
+        struct gw_plain_name plain = gw_plain_name_of(gw_text(survey->facts->trace, name), false);
         uint32_t id = gw_intern_text(survey->pool, &survey->plain_names, plain.text);
 
         if (id == survey->families.count) {
@@ -155,12 +174,9 @@ static int rank_family(const struct family *family, int64_t all_ops)
 static const struct family *best_family(struct survey *survey)
 {
     const struct family *best = NULL;
-    int64_t all_ops = 0;
+    int64_t all_ops = (int64_t)survey->facts->trace->ops.count;
     int best_rank = 1;
 
-    GW_EACH (device, survey->view->trace->devices) {
-        all_ops += (int64_t)device->ops.count;
-    }
     GW_EACH (family, survey->families) {
         close_extent(survey, family);
         int rank = rank_family(family, all_ops);
@@ -173,17 +189,12 @@ static const struct family *best_family(struct survey *survey)
     return best;
 }
 
-static const char *choose_repeating_ranges(struct gw_view *view, struct gw_pool *pool, bool *chosen)
+static const char *choose_repeating_ranges(struct gw_facts *facts, struct gw_pool *pool, bool *chosen)
 {
-    const struct gw_trace *trace = view->trace;
-    struct survey survey = {view, pool, .family_of_text = GW_NEW_ARRAY(pool, uint32_t, gw_text_count(trace)),
-                            .launchers = GW_NEW_ARRAY(pool, gw_indexes, trace->processes.count)};
+    const struct gw_trace *trace = facts->trace;
+    struct survey survey = {facts, pool, .family_of_text = GW_NEW_ARRAY(pool, uint32_t, gw_text_count(trace)),
+                            .launches = list_launches(facts, pool)};
 
-    GW_EACH (thread, trace->threads) {
-        if (thread->intervals[GW_CALL].count > 0) {
-            *GW_APPEND(pool, survey.launchers[thread->process]) = GW_INDEX_OF(trace->threads, thread);
-        }
-    }
     GW_EACH (thread, trace->threads) {
         GW_EACH (range, thread->intervals[GW_RANGE]) {
             if (!range->from_library) {
@@ -196,51 +207,51 @@ static const char *choose_repeating_ranges(struct gw_view *view, struct gw_pool 
     for (size_t text = 0; best && text < gw_text_count(trace); text++) {
         chosen[text] = survey.family_of_text[text] == GW_INDEX_OF(survey.families, best) + 1;
     }
-    return best ? gw_format(view->pool, "ranges %s \"%s\"", best->numbered ? "like" : "named",
+    return best ? gw_format(facts->pool, "ranges %s \"%s\"", best->numbered ? "like" : "named",
                             gw_text(trace, best->first_name))
                 : NULL;
 }
 
 // ---- Choosing ----
 
-static const char *choose_names(struct gw_view *view, struct gw_pool *pool, const gw_indexes *names, bool *chosen)
+static const char *choose_names(struct gw_facts *facts, struct gw_pool *pool, const gw_indexes *names, bool *chosen)
 {
     bool found = false;
 
     for (size_t family = 0; family < GW_COUNT_OF(known_families); family++) {
         GW_EACH (name, *names) {
-            const char *text = gw_text(view->trace, *name);
+            const char *text = gw_text(facts->trace, *name);
 
-            chosen[*name] = view->options.step_marker ? gw_regex_matches(view->options.step_marker, text)
-                                                      : is_of_family(text, family);
+            chosen[*name] = facts->options.step_marker ? gw_regex_matches(facts->options.step_marker, text)
+                                                       : gw_marker_family_of(text) == family;
             found |= chosen[*name];
         }
-        if (view->options.step_marker) {
+        if (facts->options.step_marker) {
             return found ? "the ranges that match --step" : NULL;
         }
         if (found) {
             return known_families[family].source;
         }
     }
-    return names->count ? choose_repeating_ranges(view, pool, chosen) : NULL;
+    return names->count ? choose_repeating_ranges(facts, pool, chosen) : NULL;
 }
 
 // Old PyTorch traces file ranges as operators, so the user's own marker may be one.
-static bool may_mark_steps(const struct gw_view *view, enum gw_interval_kind kind)
+static bool may_mark_steps(const struct gw_facts *facts, enum gw_interval_kind kind)
 {
-    return kind == GW_RANGE || (kind != GW_CALL && view->options.step_marker);
+    return kind == GW_RANGE || (kind != GW_CALL && facts->options.step_marker);
 }
 
-static gw_indexes list_names(const struct gw_view *view, struct gw_pool *pool)
+static gw_indexes list_names(const struct gw_facts *facts, struct gw_pool *pool)
 {
-    bool *listed = GW_NEW_ARRAY(pool, bool, gw_text_count(view->trace));
+    bool *listed = GW_NEW_ARRAY(pool, bool, gw_text_count(facts->trace));
     gw_indexes names = {0};
 
-    for (size_t i = 0; i < view->trace->threads.count * GW_INTERVAL_KINDS; i++) {
+    for (size_t i = 0; i < facts->trace->threads.count * GW_INTERVAL_KINDS; i++) {
         const gw_intervals *intervals =
-            &view->trace->threads.items[i / GW_INTERVAL_KINDS].intervals[i % GW_INTERVAL_KINDS];
+            &facts->trace->threads.items[i / GW_INTERVAL_KINDS].intervals[i % GW_INTERVAL_KINDS];
 
-        for (size_t j = 0; may_mark_steps(view, i % GW_INTERVAL_KINDS) && j < intervals->count; j++) {
+        for (size_t j = 0; may_mark_steps(facts, i % GW_INTERVAL_KINDS) && j < intervals->count; j++) {
             if (!listed[intervals->items[j].name]) {
                 listed[intervals->items[j].name] = true;
                 *GW_APPEND(pool, names) = intervals->items[j].name;
@@ -250,19 +261,19 @@ static gw_indexes list_names(const struct gw_view *view, struct gw_pool *pool)
     return names;
 }
 
-gw_intervals *gw_find_markers(struct gw_view *view, struct gw_pool *pool, const char **source)
+gw_intervals *gw_find_markers(struct gw_facts *facts, struct gw_pool *pool, const char **source)
 {
-    const struct gw_trace *trace = view->trace;
-    gw_indexes names = list_names(view, pool);
+    const struct gw_trace *trace = facts->trace;
+    gw_indexes names = list_names(facts, pool);
     bool *chosen = GW_NEW_ARRAY(pool, bool, gw_text_count(trace));
     gw_intervals *markers = GW_NEW_ARRAY(pool, gw_intervals, trace->processes.count);
 
-    *source = choose_names(view, pool, &names, chosen);
+    *source = choose_names(facts, pool, &names, chosen);
     for (size_t i = 0; *source && i < trace->threads.count * GW_INTERVAL_KINDS; i++) {
         const struct gw_thread *thread = &trace->threads.items[i / GW_INTERVAL_KINDS];
         const gw_intervals *intervals = &thread->intervals[i % GW_INTERVAL_KINDS];
 
-        for (size_t j = 0; may_mark_steps(view, i % GW_INTERVAL_KINDS) && j < intervals->count; j++) {
+        for (size_t j = 0; may_mark_steps(facts, i % GW_INTERVAL_KINDS) && j < intervals->count; j++) {
             if (chosen[intervals->items[j].name]) {
                 *GW_APPEND(pool, markers[thread->process]) = intervals->items[j];
             }

@@ -1,27 +1,21 @@
-// Cuts a view down to a device, some steps, a range or a time window.
-//
-// Steps and gaps are worked out on the whole trace first, so their numbers and causes do not change. Then the ops and
-// gaps outside the part are taken away, and those on its edges are clipped. Host events stay, since ops refer to
-// them; reports weigh them with gw_host_ns.
+// Narrows one device of a new view.
 #pragma once
 
 #include "derive/view.h"
 
-// GW_NULL, or NULL, where a part is not narrowed.
-struct gw_narrowing {
-    int64_t device;
-    int64_t first_step, last_step;
-    const char *within;
-    const struct gw_regex *within_regex; // for when no range has exactly that name
-    int64_t from_ns, to_ns;
+// Each may be NULL.
+struct gw_sieve {
+    struct gw_cover *windows;
+    bool (*keeps_op)(void *context, const struct gw_op *op);
+    struct gw_span (*part_of_gap)(void *context, const struct gw_device *device, const struct gw_gap *gap);
+    void *context;
 };
 
-// Whether it needs the host's events.
-static inline bool gw_narrows_by_host(const struct gw_narrowing *narrowing)
-{
-    return narrowing->first_step != GW_NULL || narrowing->within || narrowing->from_ns != GW_NULL ||
-           narrowing->to_ns != GW_NULL;
-}
+// Selects the ops that pass and touch the windows, and the steps that they belong to.
+void gw_narrow(struct gw_gpu_view *gpu, struct gw_sieve sieve);
 
-// A part that the trace does not have is a usage error, which says what it has.
-void gw_narrow(struct gw_view *view, const struct gw_narrowing *narrowing);
+// The view's steady steps of one kind, or of every kind for GW_STEP_KINDS. It must not be cut across steps.
+struct gw_view *gw_view_of_steady_steps(struct gw_pool *pool, struct gw_view *view, enum gw_step_kind kind);
+
+// The sum of its devices' busy and idle time.
+int64_t gw_view_wall_ns(struct gw_view *view);

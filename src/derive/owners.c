@@ -1,72 +1,80 @@
 #include "derive/owners.h"
 
 #include "base/sort.h"
-#include "derive/host.h"
+#include "derive/threads.h"
 
-struct gw_launches {
-    struct gw_owned *before; // for each call and one more: all that the earlier calls launched
+// What was launched up to and including an instant.
+struct running_sum {
+    int64_t at_ns;
+    struct gw_owned so_far;
+};
+
+struct sums {
+    GW_VECTOR(struct running_sum) all;
     size_t hint;
 };
 
-static struct gw_launches *sum_launches(struct gw_view *view)
-{
-    const struct gw_trace *trace = view->trace;
-    struct gw_launches *launches = GW_NEW_ARRAY(view->pool, struct gw_launches, trace->threads.count);
+struct gw_launches {
+    struct sums *of_thread, *of_workers; // the second for each process
+};
 
-    for (size_t i = 0; i < trace->threads.count; i++) {
-        launches[i].before =
-            GW_NEW_ARRAY(view->pool, struct gw_owned, trace->threads.items[i].intervals[GW_CALL].count + 1);
+static void accumulate(struct gw_pool *pool, struct sums *sums)
+{
+    GW_SORT_BY_KEY(pool, sums->all, NULL);
+    for (size_t i = 1; i < sums->all.count; i++) {
+        sums->all.items[i].so_far.gpu_ns += sums->all.items[i - 1].so_far.gpu_ns;
+        sums->all.items[i].so_far.ops += sums->all.items[i - 1].so_far.ops;
     }
-    GW_EACH (device, trace->devices) {
-        GW_EACH (op, device->ops) {
-            if (op->launch != GW_NONE) {
-                launches[op->thread].before[op->launch + 1].gpu_ns += GW_DURATION(op);
-                launches[op->thread].before[op->launch + 1].ops++;
+}
+
+// Each list has the launches of one thread, or of one process's workers.
+static struct sums *sum_launches(struct gw_view *view, bool of_workers)
+{
+    size_t count = of_workers ? view->trace->processes.count : view->trace->threads.count;
+    struct sums *sums = GW_NEW_ARRAY(view->pool, struct sums, count);
+
+    GW_EACH (gpu, view->gpus) {
+        GW_EACH_OP (op, gpu) {
+            const struct gw_interval *launch = gw_launch_of(view->facts, op);
+            uint32_t thread = gw_facts_of(view->facts, op)->thread;
+
+            if (launch && (!of_workers || gw_is_worker(view->facts, thread))) {
+                struct sums *own = &sums[of_workers ? gpu->device->process : thread];
+
+                *GW_APPEND(view->pool, own->all) = (struct running_sum){launch->start_ns, {gw_shown_ns(gpu, op), 1}};
             }
         }
     }
-    for (size_t i = 0; i < trace->threads.count; i++) {
-        struct gw_owned *before = launches[i].before;
-
-        for (size_t call = 0; call < trace->threads.items[i].intervals[GW_CALL].count; call++) {
-            before[call + 1].gpu_ns += before[call].gpu_ns;
-            before[call + 1].ops += before[call].ops;
-        }
+    for (size_t i = 0; i < count; i++) {
+        accumulate(view->pool, &sums[i]);
     }
-    return launches;
+    return sums;
+}
+
+static struct gw_owned launched_before(struct sums *sums, int64_t at_ns)
+{
+    sums->hint = gw_count_up_to_near(sums->all.items, sums->all.count, sizeof *sums->all.items, at_ns - 1, sums->hint);
+    return sums->hint ? sums->all.items[sums->hint - 1].so_far : (struct gw_owned){0};
+}
+
+static struct gw_owned launched_in(struct gw_view *view, bool by_workers, uint32_t index, struct gw_span span)
+{
+    view->launches = view->launches ? view->launches : GW_NEW(view->pool, struct gw_launches);
+    struct sums **lists = by_workers ? &view->launches->of_workers : &view->launches->of_thread;
+
+    *lists = *lists ? *lists : sum_launches(view, by_workers);
+    struct gw_owned before = launched_before(&(*lists)[index], span.start_ns);
+    struct gw_owned after = launched_before(&(*lists)[index], span.end_ns);
+
+    return (struct gw_owned){after.gpu_ns - before.gpu_ns, after.ops - before.ops};
 }
 
 struct gw_owned gw_launched_in(struct gw_view *view, uint32_t thread, struct gw_span span)
 {
-    const gw_intervals *calls = &view->trace->threads.items[thread].intervals[GW_CALL];
-
-    view->launches = view->launches ? view->launches : sum_launches(view);
-    struct gw_launches *launches = &view->launches[thread];
-    size_t first =
-        gw_count_up_to_near(calls->items, calls->count, sizeof *calls->items, span.start_ns - 1, launches->hint);
-    size_t last = gw_count_up_to_near(calls->items, calls->count, sizeof *calls->items, span.end_ns - 1, first);
-
-    launches->hint = first;
-    return (struct gw_owned){launches->before[last].gpu_ns - launches->before[first].gpu_ns,
-                             launches->before[last].ops - launches->before[first].ops};
+    return launched_in(view, false, thread, span);
 }
 
-gw_intervals gw_owning_ranges(struct gw_view *view, struct gw_pool *pool, uint32_t thread)
+struct gw_owned gw_launched_by_workers_in(struct gw_view *view, uint32_t process, struct gw_span span)
 {
-    const struct gw_trace *trace = view->trace;
-    gw_intervals ranges = {0};
-
-    if (!gw_is_worker(view, thread)) {
-        return trace->threads.items[thread].intervals[GW_RANGE];
-    }
-    for (uint32_t other = 0; other < trace->threads.count; other++) {
-        if (trace->threads.items[other].process == trace->threads.items[thread].process &&
-            (other == thread || !gw_is_worker(view, other))) {
-            GW_EACH (range, trace->threads.items[other].intervals[GW_RANGE]) {
-                *GW_APPEND(pool, ranges) = *range;
-            }
-        }
-    }
-    GW_SORT_BY_KEY(pool, ranges, NULL);
-    return ranges;
+    return launched_in(view, true, process, span);
 }

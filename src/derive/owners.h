@@ -10,9 +10,8 @@ struct gw_owned {
 // The ops whose launch starts in `span` on this thread.
 struct gw_owned gw_launched_in(struct gw_view *view, uint32_t thread, struct gw_span span);
 
-// The ranges that own this thread's launches, by start: its own and, for a worker, those of the threads that it
-// works for. The list may be the thread's own, so it must not be changed.
-gw_intervals gw_owning_ranges(struct gw_view *view, struct gw_pool *pool, uint32_t thread);
+// The same for all of the process's workers (threads.h) together.
+struct gw_owned gw_launched_by_workers_in(struct gw_view *view, uint32_t process, struct gw_span span);
 
 // The part of `span` that no earlier span of its group covered. Spans must come by start, and *until_ns begins as
 // GW_NULL. This keeps an op from counting twice under one name.

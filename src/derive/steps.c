@@ -10,31 +10,47 @@
 
 const char *gw_step_kind_name(enum gw_step_kind kind)
 {
-    return (const char *[]){NULL, "prefill", "decode", "mixed"}[kind];
+    static const char *const names[] = {NULL, "prefill", "decode", "mixed"};
+    GW_LISTS_ALL(names, GW_STEP_KINDS);
+
+    return names[kind];
 }
 
-static struct gw_step *add_step(struct gw_view *view, struct gw_steps *steps)
-{
-    struct gw_step *step = GW_APPEND(view->pool, steps->all);
+// One device's steps, while they are found.
+struct finding {
+    struct gw_facts *facts;
+    struct gw_pool *scratch;
+    const struct gw_device *device;
+    struct gw_steps *steps;
+    uint32_t *of_op; // for each of the device's
+};
 
-    *step = (struct gw_step){.window = {INT64_MAX, GW_NULL},
-                             .number = (int64_t)steps->all.count,
-                             .name = GW_NONE,
-                             .batch = GW_NULL,
-                             .tokens = GW_NULL};
+static struct gw_step *add_step(const struct finding *finding, int64_t number)
+{
+    struct gw_step *step = GW_APPEND(finding->facts->pool, finding->steps->all);
+
+    *step = (struct gw_step){
+        .window = {INT64_MAX, GW_NULL}, .number = number, .name = GW_NONE, .batch = GW_NULL, .tokens = GW_NULL};
     return step;
 }
 
-static void assign(struct gw_steps *steps, struct gw_op *op, size_t index)
+// To the latest step.
+static void assign(const struct finding *finding, const struct gw_op *op)
 {
-    struct gw_step *step = &steps->all.items[index];
+    struct gw_step *step = &GW_LAST(finding->steps->all);
 
-    op->step = (uint32_t)index;
+    finding->of_op[GW_INDEX_OF(finding->device->ops, op)] = (uint32_t)finding->steps->all.count;
     step->ops++;
     step->op_sum_ns += GW_DURATION(op);
     step->window =
         (struct gw_span){gw_min(step->window.start_ns, op->start_ns), gw_max(step->window.end_ns, op->end_ns)};
 }
+
+// One process's, by start.
+struct markers {
+    gw_intervals all;
+    int64_t end_ns; // of the last step
+};
 
 static int64_t end_of_last_step_ns(const struct gw_trace *trace, const gw_intervals *markers)
 {
@@ -46,72 +62,54 @@ static int64_t end_of_last_step_ns(const struct gw_trace *trace, const gw_interv
     return markers->count > 1 ? GW_LAST(*markers).end_ns + longest_pause_ns : trace->time.end_ns + 1;
 }
 
-static void steps_from_markers(struct gw_view *view, struct gw_device *device, const gw_intervals *markers,
-                               struct gw_steps *steps)
+// A marker that launched nothing on this device makes no step.
+static void steps_from_markers(const struct finding *finding, const struct markers *markers)
 {
-    int64_t end_ns = end_of_last_step_ns(view->trace, markers);
-    size_t begun = 0;
+    gw_launched_ops ops = gw_list_by_launch(finding->facts, finding->scratch, finding->device, NULL);
+    struct gw_span host = {0};
 
-    steps->first_marker_ns = markers->items[0].start_ns;
-    GW_EACH (marker, *markers) {
-        struct gw_step *step = add_step(view, steps);
-
-        step->name = marker->name;
-        step->host = (struct gw_span){marker->start_ns, marker + 1 < marker_end ? marker[1].start_ns : end_ns};
-        gw_read_marker(gw_text(view->trace, marker->name), step);
-    }
-    GW_EACH (op, device->ops) {
-        const struct gw_interval *launch = gw_launch_of(view->trace, op);
-
-        if (launch && launch->start_ns < end_ns && launch->start_ns >= steps->first_marker_ns) {
-            begun =
-                gw_count_up_to_near(markers->items, markers->count, sizeof *markers->items, launch->start_ns, begun);
-            assign(steps, op, begun - 1);
+    finding->steps->first_marker_ns = markers->all.items[0].start_ns;
+    GW_EACH (each, ops) {
+        if (!gw_is_linked(finding->facts, each->op) || each->launched_ns < finding->steps->first_marker_ns ||
+            each->launched_ns >= markers->end_ns) {
+            continue;
         }
+        if (!gw_span_has(host, each->launched_ns)) {
+            size_t begun = GW_COUNT_UP_TO(markers->all, each->launched_ns);
+            const struct gw_interval *marker = &markers->all.items[begun - 1];
+            struct gw_step *step = add_step(finding, (int64_t)begun);
+
+            step->name = marker->name;
+            step->host = host =
+                (struct gw_span){marker->start_ns, begun < markers->all.count ? marker[1].start_ns : markers->end_ns};
+            gw_read_marker(gw_text(finding->facts->trace, marker->name), step);
+        }
+        assign(finding, each->op);
     }
 }
 
-static void steps_from_bounds(struct gw_view *view, struct gw_device *device, const gw_indexes *bounds,
-                              struct gw_steps *steps)
+static void steps_from_bounds(const struct finding *finding, const gw_indexes *bounds)
 {
-    steps->inferred = bounds->count > 0;
+    const struct gw_op *ops = finding->device->ops.items;
+
+    finding->steps->inferred = bounds->count > 0;
     for (size_t i = 0; i + 1 < bounds->count; i++) {
+        struct gw_step *step = add_step(finding, (int64_t)i + 1);
         struct gw_span host = {INT64_MAX, GW_NULL};
 
-        add_step(view, steps);
-        for (struct gw_op *op = device->ops.items + bounds->items[i]; op < device->ops.items + bounds->items[i + 1];
-             op++) {
-            const struct gw_interval *launch = gw_launch_of(view->trace, op);
+        for (const struct gw_op *op = ops + bounds->items[i]; op < ops + bounds->items[i + 1]; op++) {
+            const struct gw_interval *launch = gw_launch_of(finding->facts, op);
 
-            assign(steps, op, i);
+            assign(finding, op);
             host = launch
                        ? (struct gw_span){gw_min(host.start_ns, launch->start_ns), gw_max(host.end_ns, launch->end_ns)}
                        : host;
         }
-        steps->all.items[i].host = host.end_ns == GW_NULL ? (struct gw_span){0} : host;
-        if (i > 0 && host.end_ns != GW_NULL && gw_length_ns(steps->all.items[i - 1].host) > 0) {
-            steps->all.items[i - 1].host.end_ns = gw_max(host.start_ns, steps->all.items[i - 1].host.start_ns);
+        step->host = host.end_ns == GW_NULL ? (struct gw_span){0} : host;
+        if (i > 0 && host.end_ns != GW_NULL && gw_length_ns(step[-1].host) > 0) {
+            step[-1].host.end_ns = gw_max(host.start_ns, step[-1].host.start_ns);
         }
     }
-}
-
-static void drop_empty_steps(struct gw_pool *scratch, struct gw_device *device, struct gw_steps *steps)
-{
-    uint32_t *new_index = GW_NEW_ARRAY(scratch, uint32_t, steps->all.count);
-    uint32_t kept = 0;
-
-    GW_EACH (step, steps->all) {
-        new_index[GW_INDEX_OF(steps->all, step)] = kept;
-        if (step->ops > 0) {
-            steps->all.items[kept++] = *step;
-        }
-    }
-    for (size_t i = 0; kept < steps->all.count && i < device->ops.count; i++) {
-        uint32_t *step = &device->ops.items[i].step;
-
-        *step = *step == GW_NONE ? GW_NONE : new_index[*step];
-    }
-    steps->all.count = kept;
 }
 
 // Windows begin and end on ops, so no gap lies across an edge.
@@ -180,50 +178,67 @@ static void flag_outliers(struct gw_pool *scratch, struct gw_steps *steps)
     }
 }
 
-static void find_steps(struct gw_view *view, struct gw_device *device, const gw_intervals *markers,
-                       struct gw_steps *steps)
+static void find_steps(struct finding finding, const struct markers *markers)
 {
-    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(view->pool);
+    GW_SCRATCH struct gw_pool *scratch = finding.scratch = gw_pool_new(finding.facts->pool);
 
-    steps->first_marker_ns = GW_NULL;
-    if (markers && markers[device->process].count > 0) {
-        steps_from_markers(view, device, &markers[device->process], steps);
+    finding.steps->first_marker_ns = GW_NULL;
+    if (markers->all.count > 0) {
+        steps_from_markers(&finding, markers);
     }
-    drop_empty_steps(scratch, device, steps);
-    if (steps->all.count == 0 && !view->options.step_marker) {
-        gw_indexes bounds = gw_infer_step_bounds(view, scratch, device);
+    if (finding.steps->all.count == 0 && !finding.facts->options.step_marker) {
+        gw_indexes bounds = gw_infer_step_bounds(finding.facts, scratch, finding.device);
 
-        steps_from_bounds(view, device, &bounds, steps);
+        steps_from_bounds(&finding, &bounds);
     }
-    tile_windows(gw_timeline_of(view, device), steps);
-    flag_outliers(scratch, steps);
+    tile_windows(gw_device_timeline(finding.facts, finding.device), finding.steps);
+    flag_outliers(scratch, finding.steps);
 }
 
-const struct gw_stepping *gw_stepping_of(struct gw_view *view)
+static struct gw_stepping *find_stepping(struct gw_facts *facts)
 {
-    if (view->stepping) {
-        return view->stepping;
-    }
-    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(view->pool);
-    struct gw_stepping *stepping = GW_NEW(view->pool, struct gw_stepping);
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(facts->pool);
+    const struct gw_trace *trace = facts->trace;
+    struct gw_stepping *stepping = GW_NEW(facts->pool, struct gw_stepping);
     const char *marker_source = NULL;
-    const gw_intervals *markers = gw_find_markers(view, scratch, &marker_source);
+    const gw_intervals *found = gw_find_markers(facts, scratch, &marker_source);
 
-    stepping->of_device = GW_NEW_ARRAY(view->pool, struct gw_steps, view->trace->devices.count);
-    GW_EACH (device, view->trace->devices) {
-        struct gw_steps *steps = &stepping->of_device[GW_INDEX_OF(view->trace->devices, device)];
+    stepping->of_device = GW_NEW_ARRAY(facts->pool, struct gw_steps, trace->devices.count);
+    stepping->of_op = GW_NEW_ARRAY(facts->pool, uint32_t, trace->ops.count);
+    for (size_t process = 0; process < trace->processes.count; process++) {
+        struct markers markers = {.all = found ? found[process] : (gw_intervals){0}};
 
-        find_steps(view, device, markers, steps);
-        if (steps->all.count > 0 && (!stepping->source || !steps->inferred)) {
-            stepping->source = steps->inferred ? "inferred from the GPU work that repeats" : marker_source;
+        markers.end_ns = end_of_last_step_ns(trace, &markers.all);
+        GW_EACH (index, facts->members[process].devices) {
+            const struct gw_device *device = &trace->devices.items[*index];
+            struct gw_steps *steps = &stepping->of_device[*index];
+
+            find_steps(
+                (struct finding){facts, NULL, device, steps, stepping->of_op + gw_op_id(trace, device->ops.items)},
+                &markers);
+            if (steps->all.count > 0 && (!stepping->source || !steps->inferred)) {
+                stepping->source = steps->inferred ? "inferred from the GPU work that repeats" : marker_source;
+            }
         }
     }
-    return view->stepping = stepping;
+    return stepping;
 }
 
-struct gw_steps *gw_steps_of(struct gw_view *view, const struct gw_device *device)
+const struct gw_stepping *gw_stepping_of(struct gw_facts *facts)
 {
-    return &gw_stepping_of(view)->of_device[GW_INDEX_OF(view->trace->devices, device)];
+    return facts->stepping ? facts->stepping : (facts->stepping = find_stepping(facts));
+}
+
+const struct gw_steps *gw_device_steps(struct gw_facts *facts, const struct gw_device *device)
+{
+    return &gw_stepping_of(facts)->of_device[GW_INDEX_OF(facts->trace->devices, device)];
+}
+
+const struct gw_step *gw_step_at(const struct gw_steps *steps, int64_t at_ns)
+{
+    size_t begun = GW_COUNT_UP_TO(steps->all, at_ns);
+
+    return begun && gw_span_has(steps->all.items[begun - 1].window, at_ns) ? &steps->all.items[begun - 1] : NULL;
 }
 
 const struct gw_step *gw_typical_step(struct gw_pool *pool, const struct gw_steps *steps, enum gw_step_kind kind)

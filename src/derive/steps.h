@@ -1,7 +1,7 @@
 // Steps: from markers where the trace has them, and else inferred from what repeats.
 #pragma once
 
-#include "derive/view.h"
+#include "derive/facts.h"
 
 enum gw_step_kind {
     GW_PLAIN_STEP,
@@ -31,11 +31,23 @@ struct gw_steps {
 struct gw_stepping {
     const char *source; // in words; NULL if there are no steps
     struct gw_steps *of_device;
+    uint32_t *of_op; // by its id: an index into its device's steps, plus one; 0 for none
 };
 
-// Also sets each op's step.
-const struct gw_stepping *gw_stepping_of(struct gw_view *view);
-struct gw_steps *gw_steps_of(struct gw_view *view, const struct gw_device *device);
+const struct gw_stepping *gw_stepping_of(struct gw_facts *facts);
+const struct gw_steps *gw_device_steps(struct gw_facts *facts, const struct gw_device *device);
+
+// The step that launched the op, or NULL.
+static inline const struct gw_step *gw_step_of(struct gw_facts *facts, const struct gw_device *device,
+                                               const struct gw_op *op)
+{
+    uint32_t place = gw_stepping_of(facts)->of_op[gw_op_id(facts->trace, op)];
+
+    return place ? &gw_device_steps(facts, device)->all.items[place - 1] : NULL;
+}
+
+// The step whose window has the instant, or NULL.
+const struct gw_step *gw_step_at(const struct gw_steps *steps, int64_t at_ns);
 
 // NULL for GW_PLAIN_STEP.
 const char *gw_step_kind_name(enum gw_step_kind kind);
@@ -52,11 +64,26 @@ const struct gw_step *gw_typical_step(struct gw_pool *pool, const struct gw_step
 // The kind whose steady steps take the most time.
 enum gw_step_kind gw_main_step_kind(const struct gw_steps *steps);
 
+// What most sets a step apart from the typical one, such as "12 ms more idle (host: gc)".
+const char *gw_step_difference(struct gw_pool *pool, struct gw_facts *facts, const struct gw_device *device,
+                               const struct gw_step *step, const struct gw_step *typical);
+
+// In the order in which they are chosen.
+enum gw_marker_family {
+    GW_PROFILER_MARKER,
+    GW_VLLM_MARKER,
+    GW_SGLANG_MARKER,
+    GW_TENSORRT_LLM_MARKER,
+    GW_NO_KNOWN_MARKER
+};
+
+enum gw_marker_family gw_marker_family_of(const char *name);
+
 // ---- For steps.c ----
 
 // Each process's markers by start, or NULL if the trace has none.
-gw_intervals *gw_find_markers(struct gw_view *view, struct gw_pool *pool, const char **source);
+gw_intervals *gw_find_markers(struct gw_facts *facts, struct gw_pool *pool, const char **source);
 void gw_read_marker(const char *name, struct gw_step *step);
 
 // Where each inferred step begins among the device's ops, and where the last ends. Empty if nothing repeats.
-gw_indexes gw_infer_step_bounds(struct gw_view *view, struct gw_pool *pool, const struct gw_device *device);
+gw_indexes gw_infer_step_bounds(struct gw_facts *facts, struct gw_pool *pool, const struct gw_device *device);

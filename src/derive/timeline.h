@@ -1,15 +1,12 @@
 // Each device's time, split into busy stretches and gaps.
 #pragma once
 
-#include "derive/view.h"
+#include "derive/facts.h"
 
-// It keeps what it needs of the ops around it, since narrowing may take those away.
+// A gap, or the part of one that a view shows.
 struct gw_gap {
     int64_t start_ns, end_ns;
-    uint32_t previous_name, next_name;
-    uint32_t thread, launch; // of the op that ends it
-    bool before_migration;
-    uint8_t next_kind; // enum gw_op_kind; GW_GRAPH for any op of a graph
+    uint32_t previous, next; // the ids of the ops around it; a lead has no previous one
 };
 
 struct gw_timeline {
@@ -18,13 +15,25 @@ struct gw_timeline {
     int64_t busy_ns, idle_ns;
 };
 
-struct gw_timeline *gw_timeline_of(struct gw_view *view, const struct gw_device *device);
+const struct gw_timeline *gw_device_timeline(struct gw_facts *facts, const struct gw_device *device);
 
-// The union of the device's ops.
-gw_spans gw_busy_spans(struct gw_pool *pool, const struct gw_device *device);
+static inline int64_t gw_wall_ns(const struct gw_timeline *timeline)
+{
+    return timeline->busy_ns + timeline->idle_ns;
+}
 
-// Brings the totals up to date after ops and gaps were taken away.
-void gw_timeline_recount(struct gw_timeline *timeline, const struct gw_device *device);
+// The op that ends the gap.
+static inline const struct gw_op *gw_op_after(const struct gw_trace *trace, const struct gw_gap *gap)
+{
+    return &trace->ops.items[gap->next];
+}
+
+// All of the gap that this may be a part of.
+static inline struct gw_span gw_whole_gap(const struct gw_trace *trace, const struct gw_gap *gap)
+{
+    return (struct gw_span){gap->previous == GW_NONE ? gap->start_ns : trace->ops.items[gap->previous].end_ns,
+                            gw_op_after(trace, gap)->start_ns};
+}
 
 enum gw_cause {
     GW_HOST,
@@ -35,7 +44,4 @@ enum gw_cause {
 };
 
 // The gap's part for each cause. They follow each other, and most are empty.
-void gw_split_gap(const struct gw_trace *trace, const struct gw_gap *gap, struct gw_span parts[GW_CAUSES]);
-
-// Each op's share of the budget, by its index. With `windows`, only the time inside them is handed out.
-int64_t *gw_budget_of(struct gw_pool *pool, const struct gw_device *device, struct gw_cover *windows);
+void gw_split_gap(const struct gw_facts *facts, const struct gw_gap *gap, struct gw_span parts[GW_CAUSES]);

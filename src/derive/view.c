@@ -1,46 +1,51 @@
 #include "derive/view.h"
 
-#include "derive/host.h"
-
-// Where a kernel's name says nothing, the operator that first launched it may.
-static uint32_t classify_by_owner(struct gw_view *view, const struct gw_op *op)
+struct gw_view *gw_view_new(struct gw_pool *pool, struct gw_facts *facts, int64_t device)
 {
-    const struct gw_interval *operation =
-        gw_has_recorded(view->trace, GW_RECORD_OPERATORS) ? gw_context_of_op(view, op).operation : NULL;
-    uint32_t category =
-        operation ? gw_classify(view->pool, view->options.rules, gw_text(view->trace, operation->name)) : GW_NONE;
+    const struct gw_trace *trace = facts->trace;
+    struct gw_view *view = GW_NEW(pool, struct gw_view);
 
-    return category == GW_NONE ? GW_OTHER : category;
-}
-
-static void classify_ops(struct gw_view *view)
-{
-    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(view->pool);
-    const struct gw_trace *trace = view->trace;
-    uint32_t *categories = GW_NEW_ARRAY(scratch, uint32_t, gw_text_count(trace)); // plus one, so 0 is "not yet"
-
-    GW_EACH (device, trace->devices) {
-        GW_EACH (op, device->ops) {
-            if (op->kind != GW_KERNEL) {
-                op->category = op->kind == GW_GRAPH ? GW_WHOLE_GRAPH : GW_MEMORY;
-                continue;
-            }
-            if (!categories[op->name]) {
-                uint32_t category = gw_classify(scratch, view->options.rules, gw_text(trace, op->name));
-
-                categories[op->name] = 1 + (category == GW_NONE ? classify_by_owner(view, op) : category);
-            }
-            op->category = (uint16_t)(categories[op->name] - 1);
+    *view = (struct gw_view){pool, facts, trace, .only_device = device,
+                             .gpu_of_device = GW_NEW_ARRAY(pool, struct gw_gpu_view *, trace->devices.count)};
+    GW_EACH (each, trace->devices) {
+        if (device == GW_NULL || each->number == device) {
+            *GW_APPEND(pool, view->gpus) = (struct gw_gpu_view){view, each, .op_count = each->ops.count};
         }
     }
+    GW_EACH (gpu, view->gpus) {
+        view->gpu_of_device[GW_INDEX_OF(trace->devices, gpu->device)] = gpu;
+    }
+    return view;
 }
 
-struct gw_view *gw_view_new(struct gw_trace *trace, struct gw_view_options options)
+const struct gw_timeline *gw_timeline_of(struct gw_gpu_view *gpu)
 {
-    struct gw_view *view = GW_NEW(trace->pool, struct gw_view);
+    return gpu->timeline ? gpu->timeline : (gpu->timeline = gw_device_timeline(gpu->view->facts, gpu->device));
+}
 
-    *view = (struct gw_view){.pool = trace->pool, .trace = trace, .options = options, .only_device = GW_NULL};
-    gw_link_ops(view);
-    classify_ops(view);
-    return view;
+const struct gw_steps *gw_steps_of(struct gw_gpu_view *gpu)
+{
+    return gpu->steps ? gpu->steps : (gpu->steps = gw_device_steps(gpu->view->facts, gpu->device));
+}
+
+gw_spans gw_busy_spans(struct gw_pool *pool, const struct gw_gpu_view *gpu)
+{
+    gw_spans spans = {0};
+
+    GW_EACH_OP (op, gpu) {
+        gw_union_add(pool, &spans, gw_shown_span(gpu, op));
+    }
+    return spans;
+}
+
+bool gw_lead_of(struct gw_gpu_view *gpu, struct gw_gap *lead)
+{
+    int64_t marker_ns = gw_steps_of(gpu)->first_marker_ns;
+    const struct gw_op *op = gw_shown_from(gpu, gpu->device->ops.items);
+
+    if (marker_ns == GW_NULL || !op) {
+        return false;
+    }
+    *lead = (struct gw_gap){gw_min(marker_ns, op->start_ns), op->start_ns, GW_NONE, gw_op_id(gpu->view->trace, op)};
+    return true;
 }

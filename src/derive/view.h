@@ -1,57 +1,108 @@
-// A trace with the facts that are worked out from it. Each fact is derived once, when it is first asked for, by the
-// file that declares it. A view belongs to one thread.
+// A view is a trace as one question sees it: which devices, ops and times count. It refers to the trace's own ops and
+// changes nothing, so any number of views may stand on one trace. selection.h makes the narrower ones.
 #pragma once
 
-#include "base/regex.h"
-#include "derive/rules.h"
-#include "model/trace.h"
+#include "derive/steps.h"
+#include "derive/timeline.h"
 
-struct gw_view_options {
-    const struct gw_rules *rules;
-    const struct gw_regex *step_marker; // NULL to find one
-    unsigned threads;
-};
+// One device, as far as a view shows it.
+struct gw_gpu_view {
+    struct gw_view *view;
+    const struct gw_device *device;
+    const bool *selected;     // for each of the device's ops; NULL for all
+    size_t op_count;          // of those
+    struct gw_cover *windows; // the time that counts; NULL for all
 
-// What a call turned out to do.
-enum {
-    GW_CALL_LAUNCHED = 1,
-    GW_CALL_BLOCKED = 2,      // it is a sync
-    GW_CALL_FIRST_LAUNCH = 4, // of its kernel
-    GW_CALL_PAGEABLE_COPY = 8,
-    GW_CALL_DEVICE_COPY = 16,
+    // Behind the functions below.
+    const struct gw_timeline *timeline;
+    const struct gw_steps *steps;
+    const int64_t *budgets;
 };
 
 struct gw_view {
     struct gw_pool *pool;
-    struct gw_trace *trace;
-    struct gw_view_options options;
-    uint8_t **call_flags; // for each thread and call
+    struct gw_facts *facts;
+    const struct gw_trace *trace;
+    GW_VECTOR(struct gw_gpu_view) gpus;
+    struct gw_gpu_view **gpu_of_device; // NULL for a device that is left out
+    struct gw_cover *host_windows;      // for each process, the time that counts; NULL for all
 
-    struct gw_cover *host_windows; // for each process, if the view was narrowed (narrow.h)
-    const char *narrowing;         // in words; NULL if it was not
-    bool cut_in_time;              // by more than a device
-    bool cut_across_steps;         // so that its steps are no longer whole
-    int64_t only_device;           // GW_NULL for all
+    const char *narrowing; // in words; NULL for the whole trace
+    bool cut_in_time;      // by more than a device
+    bool cut_across_steps; // so that its steps are no longer whole
+    int64_t only_device;   // GW_NULL for all
 
-    struct gw_host *host;          // host.h
-    struct gw_timeline *timelines; // timeline.h
-    struct gw_stepping *stepping;  // steps.h
-    struct gw_syncs *syncs;        // syncs.h
-    struct gw_launches *launches;  // owners.h
+    // Worked out when first asked for.
+    struct gw_launches *launches; // owners.h
+    struct gw_inquiry *inquiry;   // findings/inquiry.h
 };
 
-// Links each op to its launch and gives it a category.
-struct gw_view *gw_view_new(struct gw_trace *trace, struct gw_view_options options);
+// All of the trace; or, unless `device` is GW_NULL, the devices with that number.
+struct gw_view *gw_view_new(struct gw_pool *pool, struct gw_facts *facts, int64_t device);
 
-void gw_link_ops(struct gw_view *view);
-
-static inline const char *gw_category_of(const struct gw_view *view, const struct gw_op *op)
+static inline bool gw_shows_op(const struct gw_gpu_view *gpu, const struct gw_op *op)
 {
-    return gw_category_name(view->options.rules, op->category);
+    return !gpu->selected || gpu->selected[GW_INDEX_OF(gpu->device->ops, op)];
 }
 
-// The part of a host interval that lies in the view; GW_NULL if none does.
-static inline int64_t gw_host_ns(struct gw_view *view, uint32_t process, struct gw_span span)
+// The first selected op from this one on, or NULL.
+static inline const struct gw_op *gw_shown_from(const struct gw_gpu_view *gpu, const struct gw_op *op)
+{
+    const struct gw_op *end = gpu->device->ops.items + gpu->device->ops.count;
+
+    while (op < end && !gw_shows_op(gpu, op)) {
+        op++;
+    }
+    return op < end ? op : NULL;
+}
+
+// A loop over the selected ops, by start.
+#define GW_EACH_OP(op, gpu) \
+    for (const struct gw_op *op = gw_shown_from(gpu, (gpu)->device->ops.items); op; op = gw_shown_from(gpu, op + 1))
+
+static inline gw_launched_ops gw_ops_by_launch(struct gw_pool *pool, const struct gw_gpu_view *gpu)
+{
+    return gw_list_by_launch(gpu->view->facts, pool, gpu->device, gpu->selected);
+}
+
+// How much of a stretch of the device's time counts.
+static inline int64_t gw_counted_ns(const struct gw_gpu_view *gpu, struct gw_span span)
+{
+    return gpu->windows ? gw_covered_ns(gpu->windows, span) : gw_length_ns(span);
+}
+
+static inline int64_t gw_shown_ns(const struct gw_gpu_view *gpu, const struct gw_op *op)
+{
+    return gw_counted_ns(gpu, GW_SPAN_OF(op));
+}
+
+// The op without what lies before the first window or after the last.
+static inline struct gw_span gw_shown_span(const struct gw_gpu_view *gpu, const struct gw_op *op)
+{
+    return gpu->windows ? gw_clip(GW_SPAN_OF(op), gw_extent_of(&gpu->windows->spans)) : GW_SPAN_OF(op);
+}
+
+// The gaps and the steps that the view shows. A step keeps the figures of all of it.
+const struct gw_timeline *gw_timeline_of(struct gw_gpu_view *gpu);
+const struct gw_steps *gw_steps_of(struct gw_gpu_view *gpu);
+
+// The union of the selected ops.
+gw_spans gw_busy_spans(struct gw_pool *pool, const struct gw_gpu_view *gpu);
+
+// The time from the first step marker to the first op, as a gap that is no part of the span. Returns false where
+// there is none.
+bool gw_lead_of(struct gw_gpu_view *gpu, struct gw_gap *lead);
+
+// Each op's share of the budget, by its place among the device's.
+const int64_t *gw_find_budgets(struct gw_gpu_view *gpu);
+
+static inline int64_t gw_budget_ns(struct gw_gpu_view *gpu, const struct gw_op *op)
+{
+    return (gpu->budgets ? gpu->budgets : gw_find_budgets(gpu))[GW_INDEX_OF(gpu->device->ops, op)];
+}
+
+// The part of a host interval that counts; GW_NULL if none does.
+static inline int64_t gw_host_ns(const struct gw_view *view, uint32_t process, struct gw_span span)
 {
     if (!view->host_windows) {
         return gw_length_ns(span);
@@ -62,7 +113,7 @@ static inline int64_t gw_host_ns(struct gw_view *view, uint32_t process, struct 
     return covered_ns > 0 || gw_union_find(&windows->spans, span.start_ns) != GW_NONE ? covered_ns : GW_NULL;
 }
 
-static inline bool gw_host_shows(struct gw_view *view, uint32_t process, int64_t at_ns)
+static inline bool gw_host_shows(const struct gw_view *view, uint32_t process, int64_t at_ns)
 {
     return gw_host_ns(view, process, (struct gw_span){at_ns, at_ns}) != GW_NULL;
 }

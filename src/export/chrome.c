@@ -1,8 +1,9 @@
+#include "base/sort.h"
 #include "derive/host.h"
+#include "derive/view.h"
 #include "export/export.h"
 #include "io/json_stream.h"
 #include "render/render.h"
-#include "reports/report.h"
 
 #define FIRST_GPU_PID 9000000 // above any that Linux gives out
 #define FIRST_SPARE_PID 8000000
@@ -113,16 +114,17 @@ static void put_dimensions(struct gw_buffer *out, const char *key, const int64_t
     }
 }
 
-static void put_op(struct writer *writer, const struct gw_device *device, const struct gw_op *op, struct track track)
+static void put_op(struct writer *writer, const struct gw_gpu_view *gpu, const struct gw_op *op, struct track track)
 {
     static const char *const categories[] = {"kernel", "gpu_memcpy", "gpu_memset", "gpu_graph"};
     GW_LISTS_ALL(categories, GW_OP_KINDS);
     static const int64_t hip_kinds[] = {GW_NULL, 1, 2, 3, 0, GW_NULL};
     GW_LISTS_ALL(hip_kinds, GW_DIRECTIONS);
+    const struct gw_device *device = gpu->device;
     const struct gw_work *work = gw_work_of(writer->trace, op);
     struct gw_buffer *out = writer->out;
 
-    begin_event(writer, "X", categories[op->kind], gw_text(writer->trace, op->name), track, GW_SPAN_OF(op));
+    begin_event(writer, "X", categories[op->kind], gw_text(writer->trace, op->name), track, gw_shown_span(gpu, op));
     put_number(out, "device", gw_or(device->number, -1));
     put_number(out, "process id", writer->pids[device->process]);
     put_number(out, "stream", gw_or(work->stream, -1));
@@ -141,17 +143,20 @@ static void put_op(struct writer *writer, const struct gw_device *device, const 
     put_number(out, "Group size", work->group_size);
     put_number(out, "Dst Rank", work->peer);
     put_number(out, "Seq", work->sequence);
-    put_text(out, "category", gw_category_of(writer->view, op));
+    put_text(out, "category", gw_category_text(writer->view->facts, op));
     end_event(writer);
 }
 
-static void put_arrow(struct writer *writer, const struct gw_op *op, struct track track)
+static void put_arrow(struct writer *writer, const struct gw_gpu_view *gpu, const struct gw_op *op, struct track track)
 {
+    const struct gw_op_facts *link = gw_facts_of(gpu->view->facts, op);
+
     writer->arrows++;
-    writer->launched[op->thread][op->launch] = true;
-    begin_event(writer, "s", "ac2g", "ac2g", track_of(writer, op->thread), GW_SPAN_OF(gw_launch_of(writer->trace, op)));
+    writer->launched[link->thread][link->launch] = true;
+    begin_event(writer, "s", "ac2g", "ac2g", track_of(writer, link->thread),
+                GW_SPAN_OF(gw_launch_of(gpu->view->facts, op)));
     end_event(writer);
-    begin_event(writer, "f", "ac2g", "ac2g", track, GW_SPAN_OF(op));
+    begin_event(writer, "f", "ac2g", "ac2g", track, gw_shown_span(gpu, op));
     end_event(writer);
 }
 
@@ -161,8 +166,9 @@ struct stream {
     size_t lanes;
 };
 
-static void put_device(struct writer *writer, const struct gw_device *device)
+static void put_device(struct writer *writer, const struct gw_gpu_view *gpu)
 {
+    const struct gw_device *device = gpu->device;
     int64_t pid = FIRST_GPU_PID + GW_INDEX_OF(writer->trace->devices, device);
     GW_VECTOR(struct stream) streams = {0};
     struct gw_map stream_of_number = {0};
@@ -170,7 +176,7 @@ static void put_device(struct writer *writer, const struct gw_device *device)
     name_track(
         writer, "process_name", (struct track){pid, 0},
         label_of(writer, device->process, gw_format(writer->pool, "GPU %lld", (long long)gw_or(device->number, 0))));
-    GW_EACH (op, device->ops) {
+    GW_EACH_OP (op, gpu) {
         int64_t number = gw_stream_of(gw_work_of(writer->trace, op));
         struct stream *stream = GW_GROUP(writer->pool, stream_of_number, streams, number, .lanes = 0);
         size_t lane = 0;
@@ -187,9 +193,9 @@ static void put_device(struct writer *writer, const struct gw_device *device)
                                  (long long)gw_or(number, 0)));
         }
         stream->free_at_ns[lane] = op->end_ns;
-        put_op(writer, device, op, track);
-        if (op->launch != GW_NONE) {
-            put_arrow(writer, op, track);
+        put_op(writer, gpu, op, track);
+        if (gw_is_linked(gpu->view->facts, op)) {
+            put_arrow(writer, gpu, op, track);
         }
     }
 }
@@ -251,9 +257,7 @@ static struct gw_span shown_part(const struct writer *writer, uint32_t process, 
 {
     const gw_spans *windows = writer->view->cut_in_time ? &writer->view->host_windows[process].spans : NULL;
 
-    return windows && windows->count
-               ? gw_clip(span, (struct gw_span){windows->items[0].start_ns, GW_LAST(*windows).end_ns})
-               : span;
+    return windows && windows->count ? gw_clip(span, gw_extent_of(windows)) : span;
 }
 
 static void put_intervals(struct writer *writer, uint32_t index, enum gw_interval_kind kind)
@@ -316,7 +320,8 @@ static void put_instants(struct writer *writer)
         if (!gw_host_shows(writer->view, event->process, event->at_ns)) {
             continue;
         }
-        uint32_t thread = event->thread == GW_NONE ? gw_main_thread(writer->view, event->process) : event->thread;
+        uint32_t thread =
+            event->thread == GW_NONE ? gw_main_thread(writer->view->facts, event->process) : event->thread;
 
         begin_event(writer, "i", "cpu_instant_event", event->action == GW_OUT_OF_MEMORY ? "[OutOfMemory]" : "[memory]",
                     thread == GW_NONE ? (struct track){writer->pids[event->process], 0} : track_of(writer, thread),
@@ -386,11 +391,14 @@ static void put_metadata(const struct writer *writer)
     put_number(out, "baseTimeNanoseconds", gw_add(trace->epoch_ns, -writer->shift_ns));
     gw_put(out, ",\"distributedInfo\":{");
     put_number(out, "rank",
-               trace->devices.count == 1 ? trace->processes.items[trace->devices.items[0].process].rank : GW_NULL);
+               writer->view->gpus.count == 1 ? trace->processes.items[writer->view->gpus.items[0].device->process].rank
+                                             : GW_NULL);
     put_number(out, "world_size", trace->world_size);
     gw_put(out, "},\"deviceProperties\":[");
-    GW_EACH (device, trace->devices) {
-        gw_put(out, device == trace->devices.items ? "{" : ",{");
+    GW_EACH (gpu, writer->view->gpus) {
+        const struct gw_device *device = gpu->device;
+
+        gw_put(out, gpu == writer->view->gpus.items ? "{" : ",{");
         put_number(out, "id", device->number);
         put_number(out, "process id",
                    gw_pid_of(trace, device->process) == GW_NULL ? GW_NULL : writer->pids[device->process]);
@@ -426,8 +434,8 @@ void gw_export_chrome(struct gw_view *view, struct gw_output *output)
     }
     writer.list.pool = writer.unescaped.pool = writer.string.pool = scratch;
     put_metadata(&writer);
-    GW_EACH (device, trace->devices) {
-        put_device(&writer, device);
+    GW_EACH (gpu, view->gpus) {
+        put_device(&writer, gpu);
     }
     put_host(&writer);
     gw_put(writer.out, "\n]}\n");

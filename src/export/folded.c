@@ -28,8 +28,8 @@ static void put_frame(struct gw_buffer *out, struct gw_pool *pool, const char *n
 
 static uint32_t stack_of(struct folding *folding, const struct gw_op *op)
 {
-    const struct gw_interval *launch = gw_launch_of(folding->view->trace, op);
-    struct gw_context context = gw_context_of_op(folding->view, op);
+    const struct gw_interval *launch = gw_launch_of(folding->view->facts, op);
+    struct gw_context context = gw_context_of_op(folding->view->facts, op);
     const struct gw_context *last = &folding->last_context;
 
     if (!launch) {
@@ -38,7 +38,8 @@ static uint32_t stack_of(struct folding *folding, const struct gw_op *op)
     if (folding->last_stack == GW_NONE || context.operation != last->operation || context.frame != last->frame ||
         context.range != last->range) {
         GW_SCRATCH struct gw_pool *scratch = gw_pool_new(folding->pool);
-        gw_texts names = gw_stack_at(folding->view, scratch, op->thread, launch->start_ns);
+        gw_texts names =
+            gw_stack_at(folding->view->facts, scratch, gw_facts_of(folding->view->facts, op)->thread, launch->start_ns);
 
         folding->text.length = 0;
         GW_EACH (name, names) {
@@ -59,12 +60,15 @@ void gw_export_folded(struct gw_view *view, struct gw_output *output)
     struct gw_map line_of_key = {0};
     gw_texts names = {0};
 
-    GW_EACH (device, view->trace->devices) {
-        GW_EACH (op, device->ops) {
+    GW_EACH (gpu, view->gpus) {
+        gw_launched_ops ops = gw_ops_by_launch(scratch, gpu);
+
+        GW_EACH (each, ops) {
+            const struct gw_op *op = each->op;
             uint32_t stack = stack_of(&folding, op);
 
             GW_GROUP(scratch, line_of_key, lines, gw_pair(stack, op->name), stack, op->name)->time_ns +=
-                GW_DURATION(op);
+                gw_shown_ns(gpu, op);
         }
     }
     GW_EACH (line, lines) {

@@ -44,7 +44,7 @@ struct gw_trace *gw_import(struct gw_pool *pool, struct gw_input *input)
     if (gw_source_was_cut(input->source)) {
         trace->notices[GW_TRUNCATED] = 1;
     }
-    gw_add_fact(trace, "compression", gw_source_compression(input->source));
+    gw_add_property(trace, "compression", gw_source_compression(input->source));
     gw_assign_roles(trace);
     gw_trace_finish(trace, origin_ns, input->options.threads);
     return trace;

@@ -22,20 +22,24 @@ int gw_own_descriptor(struct gw_pool *pool, int descriptor)
     return descriptor;
 }
 
+size_t gw_read_some(int descriptor, char *into, size_t wanted)
+{
+    ssize_t got;
+
+    while ((got = read(descriptor, into, wanted)) < 0) {
+        if (errno != EINTR) {
+            gw_fail(GW_ERROR_INPUT, "cannot be read: %s", gw_errno_text());
+        }
+    }
+    return (size_t)got;
+}
+
 size_t gw_read_fully(int descriptor, char *into, size_t wanted)
 {
     size_t done = 0;
 
-    while (done < wanted) {
-        ssize_t got = read(descriptor, into + done, wanted - done);
-
-        if (got == 0) {
-            break;
-        }
-        if (got < 0 && errno != EINTR) {
-            gw_fail(GW_ERROR_INPUT, "cannot be read: %s", gw_errno_text());
-        }
-        done += got < 0 ? 0 : (size_t)got;
+    for (size_t got = 1; got > 0 && done < wanted; done += got) {
+        got = gw_read_some(descriptor, into + done, wanted - done);
     }
     return done;
 }

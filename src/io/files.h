@@ -7,6 +7,8 @@
 // Closes the descriptor when the pool is freed, and returns it.
 int gw_own_descriptor(struct gw_pool *pool, int descriptor);
 
+// Returns 0 only at the end of the file.
+size_t gw_read_some(int descriptor, char *into, size_t wanted);
 // Returns fewer bytes than wanted only at the end of the file.
 size_t gw_read_fully(int descriptor, char *into, size_t wanted);
 void gw_read_at(int descriptor, char *into, size_t wanted, uint64_t offset);

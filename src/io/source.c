@@ -1,6 +1,7 @@
 #include "io/source.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -11,6 +12,7 @@
 #include "io/files.h"
 
 #define PACKED_BYTES (256 * GW_KIB)
+#define CANCEL_CHECK_MS 100
 #define TEMPORARY_SPACE_PERCENT 90 // of what is free
 
 struct gw_source {
@@ -32,14 +34,31 @@ struct gw_source {
 
 void gw_source_report_progress(const struct gw_source *source, double fraction)
 {
+    gw_check_cancel(source->pool);
     if (source->progress.report) {
         source->progress.report(source->progress.context, source->path, fraction);
     }
 }
 
+// A pipe may stay silent for ever, and that must not keep a question from being cancelled.
+static size_t read_stream(const struct gw_source *source, char *into, size_t wanted)
+{
+    size_t done = 0;
+
+    for (size_t got = 1; got > 0 && done < wanted; done += got) {
+        while (poll(&(struct pollfd){source->descriptor, POLLIN, 0}, 1, CANCEL_CHECK_MS) == 0) {
+            gw_check_cancel(source->pool);
+        }
+        got = gw_read_some(source->descriptor, into + done, wanted - done);
+    }
+    return done;
+}
+
 static size_t read_raw(struct gw_source *source, char *into, size_t wanted)
 {
-    size_t got = source->at_end ? 0 : gw_read_fully(source->descriptor, into, wanted);
+    size_t got = source->at_end    ? 0
+                 : source->regular ? gw_read_fully(source->descriptor, into, wanted)
+                                   : read_stream(source, into, wanted);
 
     source->at_end = got < wanted;
     source->read_bytes += got;

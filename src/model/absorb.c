@@ -129,8 +129,8 @@ static void absorb_metadata(struct gw_trace *whole, const struct gw_trace *part)
     for (int notice = 0; notice < GW_NOTICE_KINDS; notice++) {
         whole->notices[notice] += part->notices[notice];
     }
-    GW_EACH (fact, part->facts) {
-        gw_add_fact(whole, fact->name, fact->value);
+    GW_EACH (property, part->properties) {
+        gw_add_property(whole, property->name, property->value);
     }
     GW_EACH (count, part->event_counts) {
         gw_count_events(whole, count->category, count->count);

@@ -127,10 +127,7 @@ void gw_add_op(struct gw_trace *trace, uint32_t device, const struct gw_op *op)
 {
     // A profiler that lost an op's times writes zeros.
     if (accept_times(trace, op->start_ns || op->end_ns ? op->start_ns : GW_NULL, op->end_ns)) {
-        struct gw_op *added = GW_APPEND(trace->pool, trace->devices.items[device].ops);
-
-        *added = *op;
-        added->thread = added->launch = added->step = GW_NONE;
+        *GW_APPEND(trace->pool, trace->devices.items[device].ops) = *op;
     }
 }
 
@@ -188,19 +185,19 @@ void gw_add_wait(struct gw_trace *trace, uint32_t process, struct gw_wait wait)
 void gw_set_graph_node(struct gw_op *op, struct gw_work *work, int64_t graph, int64_t node)
 {
     work->graph = graph > 0 ? graph : node > UINT32_MAX ? node >> 32 : GW_NULL;
-    op->in_graph = op->has_node = node > 0 || (graph > 0 && node == 0);
+    op->has_node = node > 0 || (graph > 0 && node == 0);
     op->node = op->has_node ? (uint32_t)node : 0;
 }
 
-void gw_add_fact(struct gw_trace *trace, const char *name, const char *value)
+void gw_add_property(struct gw_trace *trace, const char *name, const char *value)
 {
-    GW_EACH (fact, trace->facts) {
-        if (gw_equal(fact->name, name)) {
+    GW_EACH (property, trace->properties) {
+        if (gw_equal(property->name, name)) {
             return;
         }
     }
     if (value) {
-        *GW_APPEND(trace->pool, trace->facts) = (struct gw_fact){name, gw_copy_text(trace->pool, value)};
+        *GW_APPEND(trace->pool, trace->properties) = (struct gw_property){name, gw_copy_text(trace->pool, value)};
     }
 }
 

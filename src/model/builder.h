@@ -35,7 +35,7 @@ void gw_add_wait(struct gw_trace *trace, uint32_t process, struct gw_wait wait);
 void gw_set_graph_node(struct gw_op *op, struct gw_work *work, int64_t graph, int64_t node);
 
 // A NULL value adds nothing.
-void gw_add_fact(struct gw_trace *trace, const char *name, const char *value);
+void gw_add_property(struct gw_trace *trace, const char *name, const char *value);
 void gw_count_events(struct gw_trace *trace, const char *category, int64_t count);
 
 static inline void gw_set_recorded(struct gw_trace *trace, enum gw_record record)

@@ -211,6 +211,28 @@ static void order_devices(struct gw_trace *trace)
     gw_sort(trace->pool, trace->devices.items, kept, sizeof *trace->devices.items, by_process_and_number, trace);
 }
 
+// The first device's array grows to take the others' in, so that the usual trace of one device is not copied.
+static void gather_ops(struct gw_trace *trace)
+{
+    size_t count = 0;
+
+    GW_EACH (device, trace->devices) {
+        count += device->ops.count;
+    }
+    trace->ops = count ? trace->devices.items[0].ops : (gw_ops){0};
+    GW_RESERVE(trace->pool, trace->ops, count);
+    GW_EACH (device, trace->devices) {
+        struct gw_op *place = trace->ops.items;
+
+        if (device != trace->devices.items) {
+            place = memcpy(place + trace->ops.count, device->ops.items, device->ops.count * sizeof *place);
+            trace->ops.count += device->ops.count;
+            gw_release(device->ops.items);
+        }
+        device->ops = (gw_ops){place, device->ops.count, device->ops.count};
+    }
+}
+
 static void note_what_was_recorded(struct gw_trace *trace)
 {
     GW_EACH (thread, trace->threads) {
@@ -250,5 +272,6 @@ void gw_trace_finish(struct gw_trace *trace, int64_t origin_ns, unsigned threads
     gw_set_role(trace, (uint32_t)gw_text_count(trace), GW_PLAIN_CALL); // so that every text has one
     gw_parse_arguments(trace);
     order_devices(trace);
+    gather_ops(trace);
     note_what_was_recorded(trace);
 }

@@ -1,4 +1,5 @@
 // The model: one trace, in words that fit every profiler. docs/definitions.md explains the words.
+// A finished trace never changes, so the place of an op or an interval in its array is its id for good.
 #pragma once
 
 #include "base/intern.h"
@@ -24,12 +25,8 @@ struct gw_op {
     uint32_t name;
     uint32_t work; // gw_work_of
     uint32_t node; // its number within its graph, if `has_node`
-    // Importers leave the rest to src/derive.
-    uint32_t thread, launch; // launch is an index into the thread's calls; GW_NONE if the op is unlinked
-    uint32_t step;           // an index into the device's steps, or GW_NONE
-    uint16_t category;
-    uint8_t kind; // enum gw_op_kind
-    bool in_graph, has_node;
+    uint8_t kind;  // enum gw_op_kind
+    bool has_node;
 };
 
 enum gw_direction {
@@ -75,11 +72,13 @@ struct gw_gpu {
     int64_t major, minor; // compute capability
 };
 
+typedef GW_VECTOR(struct gw_op) gw_ops;
+
 struct gw_device {
     uint32_t process;
     int64_t number;
     struct gw_gpu gpu;
-    GW_VECTOR(struct gw_op) ops; // by start
+    gw_ops ops; // by start; in a finished trace, a stretch of the trace's
 };
 
 // ---- Host side ----
@@ -198,7 +197,7 @@ struct gw_format {
     const char *how_to_record[GW_RECORD_KINDS + 1]; // NULL where this profiler cannot
 };
 
-struct gw_fact {
+struct gw_property {
     const char *name, *value;
 };
 
@@ -218,6 +217,7 @@ struct gw_trace {
 
     GW_VECTOR(struct gw_process) processes;
     GW_VECTOR(struct gw_device) devices; // by process, then number
+    gw_ops ops;                          // device by device
     GW_VECTOR(struct gw_thread) threads;
     GW_VECTOR(struct gw_mark) marks;
     GW_VECTOR(struct gw_memory_event) memory;
@@ -225,7 +225,7 @@ struct gw_trace {
     struct gw_intern texts, works, inputs;
     gw_arguments *arguments;  // for each of `inputs`
     GW_VECTOR(uint8_t) roles; // for each text: the gw_role of a call with that name
-    GW_VECTOR(struct gw_fact) facts;
+    GW_VECTOR(struct gw_property) properties;
     GW_VECTOR(struct gw_event_count) event_counts;
     int64_t notices[GW_NOTICE_KINDS];
 
@@ -269,10 +269,14 @@ static inline enum gw_role gw_role_of(const struct gw_trace *trace, const struct
     return trace->roles.items[call->name];
 }
 
-// NULL for an unlinked op.
-static inline const struct gw_interval *gw_launch_of(const struct gw_trace *trace, const struct gw_op *op)
+static inline uint32_t gw_op_id(const struct gw_trace *trace, const struct gw_op *op)
 {
-    return op->launch == GW_NONE ? NULL : &trace->threads.items[op->thread].intervals[GW_CALL].items[op->launch];
+    return GW_INDEX_OF(trace->ops, op);
+}
+
+static inline const struct gw_interval *gw_call_at(const struct gw_trace *trace, uint32_t thread, uint32_t index)
+{
+    return &trace->threads.items[thread].intervals[GW_CALL].items[index];
 }
 
 static inline int64_t gw_pid_of(const struct gw_trace *trace, uint32_t process)

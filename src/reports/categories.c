@@ -1,4 +1,3 @@
-#include "derive/timeline.h"
 #include "reports/report.h"
 
 struct row {
@@ -23,21 +22,19 @@ static void run_categories(const struct gw_request *request)
     int64_t idle_ns = 0;
     int64_t span_ns = 0;
 
-    GW_EACH (device, request->trace->devices) {
-        const struct gw_timeline *timeline = gw_timeline_of(request->view, device);
-        int64_t *budgets = gw_budget_of(request->pool, device, NULL);
+    GW_EACH (gpu, request->view->gpus) {
+        const struct gw_timeline *timeline = gw_timeline_of(gpu);
 
-        GW_EACH (op, device->ops) {
-            struct row *row =
-                GW_GROUP(request->pool, row_of_category, rows, op->category, gw_category_of(request->view, op));
+        GW_EACH_OP (op, gpu) {
+            struct row *row = GW_GROUP(request->pool, row_of_category, rows, gw_category_of(request->facts, op),
+                                       gw_category_text(request->facts, op));
 
             row->ops++;
-            row->total_ns += GW_DURATION(op);
-            row->budget_ns += budgets[GW_INDEX_OF(device->ops, op)];
+            row->total_ns += gw_shown_ns(gpu, op);
+            row->budget_ns += gw_budget_ns(gpu, op);
         }
-        gw_release(budgets);
         idle_ns += timeline->idle_ns;
-        span_ns += timeline->busy_ns + timeline->idle_ns;
+        span_ns += gw_wall_ns(timeline);
     }
     GW_SORT_ROWS(request->pool, rows, budget_ns, category);
     if (request->trace->devices.count > 0) {

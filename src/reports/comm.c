@@ -1,7 +1,6 @@
 #include <math.h>
 
 #include "derive/collectives.h"
-#include "derive/timeline.h"
 #include "reports/report.h"
 
 struct row {
@@ -32,13 +31,13 @@ static const struct gw_column columns[] = {
 static const struct gw_table_spec table =
     GW_TABLE("comm", "Communication (exposed: while no compute ran)", GW_GRID, 20, columns);
 
-static void add_op(const struct gw_request *request, struct row *row, const struct gw_op *op, int64_t exposed_ns)
+static void add_op(const struct gw_request *request, struct row *row, struct gw_gpu_view *gpu, const struct gw_op *op)
 {
     const struct gw_work *work = gw_work_of(request->trace, op);
     double factor = gw_bus_factor(row->collective, work->group_size);
 
-    *GW_APPEND(request->pool, row->durations) = GW_DURATION(op);
-    row->exposed_ns += exposed_ns;
+    *GW_APPEND(request->pool, row->durations) = gw_shown_ns(gpu, op);
+    row->exposed_ns += gw_budget_ns(gpu, op);
     row->group_size = gw_max(row->group_size, work->group_size);
     if (work->bytes != GW_NULL) {
         row->total_bytes = gw_add(gw_or(row->total_bytes, 0), work->bytes);
@@ -53,20 +52,17 @@ static void run_comm(const struct gw_request *request)
     GW_VECTOR(struct row) rows = {0};
     struct gw_map row_of_key = {0};
 
-    GW_EACH (device, trace->devices) {
-        int64_t *budgets = gw_budget_of(request->pool, device, NULL);
-
-        GW_EACH (op, device->ops) {
-            if (op->category == GW_COMMUNICATION) {
+    GW_EACH (gpu, request->view->gpus) {
+        GW_EACH_OP (op, gpu) {
+            if (gw_category_of(request->facts, op) == GW_COMMUNICATION) {
                 struct row *row =
                     GW_GROUP(request->pool, row_of_key, rows, gw_pair(op->name, gw_work_of(trace, op)->collective),
                              gw_text(trace, op->name), .collective = gw_collective_of(trace, op),
                              .total_bytes = GW_NULL, .group_size = GW_NULL);
 
-                add_op(request, row, op, budgets[GW_INDEX_OF(device->ops, op)]);
+                add_op(request, row, gpu, op);
             }
         }
-        gw_release(budgets);
     }
     GW_EACH (row, rows) {
         row->stats = gw_stats_of(&row->durations);

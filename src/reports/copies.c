@@ -21,10 +21,10 @@ static const struct gw_column columns[] = {
 };
 static const struct gw_table_spec table = GW_TABLE("copies", "Copies", GW_GRID, 0, columns);
 
-static void add_copy(struct row *row, const struct gw_op *op, const struct gw_work *work)
+static void add_copy(struct row *row, const struct gw_gpu_view *gpu, const struct gw_op *op, const struct gw_work *work)
 {
     row->calls++;
-    row->total_ns += GW_DURATION(op);
+    row->total_ns += gw_shown_ns(gpu, op);
     if (work->bytes != GW_NULL) {
         row->total_bytes = gw_add(gw_or(row->total_bytes, 0), work->bytes);
         row->max_bytes = gw_max(row->max_bytes, work->bytes);
@@ -39,17 +39,17 @@ static void run_copies(const struct gw_request *request)
     int64_t unsized = 0;
     int64_t as_kernels = 0;
 
-    GW_EACH (device, request->trace->devices) {
-        GW_EACH (op, device->ops) {
+    GW_EACH (gpu, request->view->gpus) {
+        GW_EACH_OP (op, gpu) {
             const struct gw_work *work = gw_work_of(request->trace, op);
 
-            as_kernels += op->kind == GW_KERNEL && op->category == GW_MEMORY;
+            as_kernels += op->kind == GW_KERNEL && gw_category_of(request->facts, op) == GW_MEMORY;
             if (op->kind == GW_COPY) {
                 add_copy(GW_GROUP(request->pool, row_of_key, rows,
                                   gw_pair(work->direction, 2U * work->pageable + work->migration),
                                   gw_direction_name(work->direction), (gw_flag)work->pageable, (gw_flag)work->migration,
                                   .total_bytes = GW_NULL, .max_bytes = GW_NULL),
-                         op, work);
+                         gpu, op, work);
                 unsized += work->bytes == GW_NULL;
             }
         }

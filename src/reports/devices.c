@@ -1,4 +1,4 @@
-#include "derive/idle.h"
+
 #include "reports/report.h"
 
 struct row {
@@ -31,19 +31,18 @@ static const struct gw_column columns[] = {
 };
 static const struct gw_table_spec table = GW_TABLE("devices", "Devices", GW_GRID, 16, columns);
 
-static void count_ops(const struct gw_request *request, const struct gw_device *device, struct row *row)
+static void count_ops(const struct gw_request *request, struct gw_gpu_view *gpu, struct row *row)
 {
     GW_SCRATCH struct gw_pool *scratch = gw_pool_new(request->pool);
-    const int64_t *budgets = gw_budget_of(scratch, device, NULL);
     struct gw_map graph_launches = {0};
     struct gw_map streams = {0};
 
-    GW_EACH (op, device->ops) {
+    GW_EACH_OP (op, gpu) {
         row->kernels += op->kind == GW_KERNEL;
-        row->graph_kernels += op->kind == GW_KERNEL && op->in_graph;
-        row->unlinked_ops += op->launch == GW_NONE;
-        row->exposed_comm_ns += op->category == GW_COMMUNICATION ? budgets[GW_INDEX_OF(device->ops, op)] : 0;
-        if (op->in_graph || op->kind == GW_GRAPH) {
+        row->graph_kernels += op->kind == GW_KERNEL && gw_in_graph(request->facts, op);
+        row->unlinked_ops += !gw_is_linked(request->facts, op);
+        row->exposed_comm_ns += gw_category_of(request->facts, op) == GW_COMMUNICATION ? gw_budget_ns(gpu, op) : 0;
+        if (gw_in_graph(request->facts, op) || op->kind == GW_GRAPH) {
             gw_map_at(scratch, &graph_launches, (uint64_t)op->correlation);
         }
         if (gw_stream_of(gw_work_of(request->trace, op)) != GW_NULL) {
@@ -59,24 +58,24 @@ static void run_devices(const struct gw_request *request)
     const struct gw_trace *trace = request->trace;
     GW_VECTOR(struct row) rows = {0};
 
-    GW_EACH (device, trace->devices) {
-        const struct gw_timeline *timeline = gw_timeline_of(request->view, device);
+    GW_EACH (gpu, request->view->gpus) {
+        const struct gw_timeline *timeline = gw_timeline_of(gpu);
         struct row *row = GW_APPEND(request->pool, rows);
         struct gw_gap lead;
 
         *row = (struct row){
-            .place = gw_place_of(trace, device),
-            .gpu = gw_gpu_name(request->pool, trace, &device->gpu),
-            .span_ns = timeline->busy_ns + timeline->idle_ns,
+            .place = gw_place_of(gpu),
+            .gpu = gw_gpu_name(request->pool, trace, &gpu->device->gpu),
+            .span_ns = gw_wall_ns(timeline),
             .busy_ns = timeline->busy_ns,
             .idle_ns = timeline->idle_ns,
-            .lead_ns = gw_lead_of(request->view, device, &lead) ? GW_DURATION(&lead) : GW_NULL,
-            .busy_share = gw_ratio(timeline->busy_ns, timeline->busy_ns + timeline->idle_ns),
-            .ops = (int64_t)device->ops.count,
+            .lead_ns = gw_lead_of(gpu, &lead) ? GW_DURATION(&lead) : GW_NULL,
+            .busy_share = gw_ratio(timeline->busy_ns, gw_wall_ns(timeline)),
+            .ops = (int64_t)gpu->op_count,
             .start_ns = timeline->time.start_ns,
-            .rank = trace->processes.items[device->process].rank,
+            .rank = trace->processes.items[gpu->device->process].rank,
         };
-        count_ops(request, device, row);
+        count_ops(request, gpu, row);
     }
     GW_ADD_TABLE(request->result, &table, rows);
     gw_lacks(request, GW_RECORD_OPS);

@@ -1,4 +1,4 @@
-#include "derive/idle.h"
+#include "derive/blame.h"
 #include "reports/report.h"
 
 #define LONGEST_COUNT 20
@@ -58,28 +58,34 @@ static const struct gw_column size_columns[] = {
 };
 static const struct gw_table_spec sizes_table = GW_TABLE("gap_sizes", "By size", GW_GRID, 0, size_columns);
 
+static uint32_t name_of(const struct gw_trace *trace, uint32_t op)
+{
+    return trace->ops.items[op].name;
+}
+
 static void add_longest(const struct gw_request *request, const gw_leaders *leaders)
 {
     GW_VECTOR(struct longest) rows = {0};
 
     GW_EACH (leader, *leaders) {
         const struct gw_gap *gap = leader->item;
-        struct gw_idle_piece main = gw_main_piece_of(request->view, request->pool, gap);
+        struct gw_site_time main = gw_main_site_of(request->facts, request->pool, gap);
 
-        *GW_APPEND(request->pool, rows) = (struct longest){gw_place_of(request->trace, leader->owner),
-                                                           gap->start_ns,
-                                                           GW_DURATION(gap),
-                                                           gw_cause_name(gw_cause_of(main.reason)),
-                                                           gw_reason_name(main.reason),
-                                                           gw_site_text(request->view, main.site),
-                                                           gw_text(request->trace, gap->previous_name),
-                                                           .before = gw_text(request->trace, gap->next_name)};
+        *GW_APPEND(request->pool, rows) =
+            (struct longest){gw_place_of(leader->owner),
+                             gap->start_ns,
+                             GW_DURATION(gap),
+                             gw_cause_name(gw_cause_of(main.reason)),
+                             gw_reason_name(main.reason),
+                             gw_site_text(request->facts, main.site),
+                             gw_text(request->trace, name_of(request->trace, gap->previous)),
+                             .before = gw_text(request->trace, name_of(request->trace, gap->next))};
     }
     GW_SHORTEN(request->pool, rows, before, short_before);
     GW_ADD_TABLE(request->result, &longest_table, rows);
 }
 
-static void add_to_pair(const struct gw_trace *trace, struct pair *pair, const struct gw_gap *gap)
+static void add_to_pair(const struct gw_facts *facts, struct pair *pair, const struct gw_gap *gap)
 {
     struct gw_span parts[GW_CAUSES];
     enum gw_cause main = GW_HOST;
@@ -87,7 +93,7 @@ static void add_to_pair(const struct gw_trace *trace, struct pair *pair, const s
     pair->count++;
     pair->total_ns += GW_DURATION(gap);
     pair->max_ns = gw_max(pair->max_ns, GW_DURATION(gap));
-    gw_split_gap(trace, gap, parts);
+    gw_split_gap(facts, gap, parts);
     for (enum gw_cause cause = GW_HOST; cause < GW_CAUSES; cause++) {
         pair->cause_ns[cause] += gw_length_ns(parts[cause]);
         main = pair->cause_ns[cause] > pair->cause_ns[main] ? cause : main;
@@ -108,8 +114,8 @@ static void run_gaps(const struct gw_request *request)
     int64_t idle_ns = 0;
     int64_t hidden_ns = 0;
 
-    GW_EACH (device, trace->devices) {
-        GW_EACH (gap, gw_timeline_of(request->view, device)->gaps) {
+    GW_EACH (gpu, request->view->gpus) {
+        GW_EACH (gap, gw_timeline_of(gpu)->gaps) {
             struct size *size = &sizes[GW_COUNT_OF(sizes) - 1];
 
             idle_ns += GW_DURATION(gap);
@@ -122,11 +128,14 @@ static void run_gaps(const struct gw_request *request)
             }
             size->count++;
             size->total_ns += GW_DURATION(gap);
-            add_to_pair(trace,
-                        GW_GROUP(request->pool, pair_of_names, pairs, gw_pair(gap->previous_name, gap->next_name),
-                                 gw_text(trace, gap->previous_name), gw_text(trace, gap->next_name)),
+            uint32_t after = name_of(trace, gap->previous);
+            uint32_t before = name_of(trace, gap->next);
+
+            add_to_pair(request->facts,
+                        GW_GROUP(request->pool, pair_of_names, pairs, gw_pair(after, before), gw_text(trace, after),
+                                 gw_text(trace, before)),
                         gap);
-            gw_offer(request->pool, &longest, LONGEST_COUNT, (struct gw_leader){GW_DURATION(gap), gap, device});
+            gw_offer(request->pool, &longest, LONGEST_COUNT, (struct gw_leader){GW_DURATION(gap), gap, gpu});
         }
     }
     for (size_t i = 0; i < GW_COUNT_OF(sizes); i++) {

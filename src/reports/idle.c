@@ -1,5 +1,4 @@
-#include "derive/idle.h"
-
+#include "derive/blame.h"
 #include "reports/report.h"
 
 struct row {
@@ -31,37 +30,16 @@ static const struct gw_table_spec sites_table = GW_TABLE("idle_sites", "Where th
 static const struct gw_table_spec lead_table =
     GW_TABLE("idle_lead", "Before the span: from the first step marker to the first op", GW_GRID, 4, columns);
 
-struct tally {
-    const struct gw_request *request;
-    int64_t reason_ns[GW_REASONS];
-    row_list sites;
-    struct gw_map site_of_key;
-};
-
-static void tally_piece(void *context, const struct gw_idle_piece *piece)
-{
-    struct tally *tally = context;
-
-    gw_sum_by_reason(tally->reason_ns, piece);
-    GW_GROUP(tally->request->pool, tally->site_of_key, tally->sites, gw_pair(piece->reason, piece->site),
-             .cause = gw_cause_name(gw_cause_of(piece->reason)), .reason = gw_reason_name(piece->reason),
-             .site = gw_site_text(tally->request->view, piece->site))
-        ->idle_ns += gw_length_ns(piece->span);
-}
-
-static void add_reasons(const struct gw_request *request, row_list *rows, const struct gw_device *device,
+static void add_reasons(const struct gw_request *request, row_list *rows, struct gw_gpu_view *gpu,
                         const int64_t *reason_ns, int64_t whole_ns)
 {
     row_list own = {0};
 
     for (enum gw_reason reason = 0; reason < GW_REASONS; reason++) {
         if (reason_ns[reason] > 0) {
-            *GW_APPEND(request->pool, own) = (struct row){gw_place_of(request->trace, device),
-                                                          gw_cause_name(gw_cause_of(reason)),
-                                                          gw_reason_name(reason),
-                                                          NULL,
-                                                          reason_ns[reason],
-                                                          gw_ratio(reason_ns[reason], whole_ns)};
+            *GW_APPEND(request->pool, own) =
+                (struct row){gw_place_of(gpu),  gw_cause_name(gw_cause_of(reason)),   gw_reason_name(reason), NULL,
+                             reason_ns[reason], gw_ratio(reason_ns[reason], whole_ns)};
         }
     }
     GW_SORT_ROWS(request->pool, own, idle_ns, reason);
@@ -70,30 +48,51 @@ static void add_reasons(const struct gw_request *request, row_list *rows, const 
     }
 }
 
+static row_list list_sites(const struct gw_request *request)
+{
+    struct gw_blame blame = {request->facts, .pool = request->pool};
+    row_list rows = {0};
+
+    GW_EACH (gpu, request->view->gpus) {
+        GW_EACH (gap, gw_timeline_of(gpu)->gaps) {
+            gw_blame_gap(&blame, gap);
+        }
+    }
+    gw_site_times times = gw_settle_blame(&blame);
+
+    GW_EACH (time, times) {
+        *GW_APPEND(request->pool, rows) = (struct row){.cause = gw_cause_name(gw_cause_of(time->reason)),
+                                                       .reason = gw_reason_name(time->reason),
+                                                       .site = gw_site_text(request->facts, time->site),
+                                                       .idle_ns = time->idle_ns};
+    }
+    GW_SORT_ROWS(request->pool, rows, idle_ns, reason);
+    GW_SORT_ROWS(request->pool, rows, idle_ns, site);
+    return rows;
+}
+
 static void run_idle(const struct gw_request *request)
 {
-    struct tally tally = {.request = request};
     row_list rows = {0};
     row_list leads = {0};
+    row_list sites = list_sites(request);
 
-    GW_EACH (device, request->trace->devices) {
-        const struct gw_timeline *timeline = gw_timeline_of(request->view, device);
-        int64_t lead_ns[GW_REASONS] = {0};
+    GW_EACH (gpu, request->view->gpus) {
+        struct gw_idle idle = {0};
+        struct gw_idle before = {0};
         struct gw_gap lead;
 
-        if (gw_lead_of(request->view, device, &lead)) {
-            gw_walk_gap(request->view, &lead, (struct gw_idle_visitor){gw_sum_by_reason, lead_ns});
-            add_reasons(request, &leads, device, lead_ns, GW_NULL);
+        if (gw_lead_of(gpu, &lead)) {
+            gw_explain_gap(request->facts, &lead, &before);
+            add_reasons(request, &leads, gpu, before.reason_ns, GW_NULL);
         }
-        memset(tally.reason_ns, 0, sizeof tally.reason_ns);
-        GW_EACH (gap, timeline->gaps) {
-            gw_walk_gap(request->view, gap, (struct gw_idle_visitor){tally_piece, &tally});
+        GW_EACH (gap, gw_timeline_of(gpu)->gaps) {
+            gw_explain_gap(request->facts, gap, &idle);
         }
-        add_reasons(request, &rows, device, tally.reason_ns, timeline->busy_ns + timeline->idle_ns);
+        add_reasons(request, &rows, gpu, idle.reason_ns, gw_wall_ns(gw_timeline_of(gpu)));
     }
-    GW_SORT_ROWS(request->pool, tally.sites, idle_ns, site);
     GW_ADD_TABLE(request->result, &table, rows);
-    GW_ADD_TABLE(request->result, &sites_table, tally.sites);
+    GW_ADD_TABLE(request->result, &sites_table, sites);
     GW_ADD_TABLE(request->result, &lead_table, leads);
     if (!gw_lacks(request, GW_RECORD_OPS)) {
         gw_lacks(request, GW_RECORD_CALLS);

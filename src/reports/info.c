@@ -60,9 +60,9 @@ static const char *list_counters(const struct gw_request *request)
     struct gw_buffer list = {.pool = request->pool};
 
     for (int notice = 0; notice < GW_NOTICE_KINDS; notice++) {
-        if (request->trace->notices[notice] > 0) {
+        if (request->facts->notices[notice] > 0) {
             gw_putf(&list, "%s%s %s", list.length ? ", " : "", gw_notice_texts[notice].code,
-                    gw_count(request->trace->notices[notice]).text);
+                    gw_count(request->facts->notices[notice]).text);
         }
     }
     return list.length ? gw_buffer_text(&list) : "nothing";
@@ -93,8 +93,8 @@ static void add_facts(const struct gw_request *request)
         {"format", trace->format->name},
         {"started", start_date(request)},
         {"length", gw_copy_text(pool, gw_time(gw_length_ns(trace->time)).text)},
-        {"rank", trace->devices.count == 1
-                     ? number_text(pool, trace->processes.items[trace->devices.items[0].process].rank)
+        {"rank", request->view->gpus.count == 1
+                     ? number_text(pool, trace->processes.items[request->view->gpus.items[0].device->process].rank)
                      : NULL},
         {"world size", number_text(pool, trace->world_size)},
         {"recorded", list_records(request, true)},
@@ -108,7 +108,7 @@ static void add_facts(const struct gw_request *request)
             *GW_APPEND(pool, facts) = own[i];
         }
     }
-    GW_EACH (fact, trace->facts) {
+    GW_EACH (fact, trace->properties) {
         *GW_APPEND(pool, facts) = (struct fact){fact->name, fact->value};
     }
     GW_ADD_TABLE(request->result, &facts_table, facts);
@@ -125,9 +125,9 @@ static void run_info(const struct gw_request *request)
     struct gw_map row_of_category = {0};
 
     add_facts(request);
-    GW_EACH (device, trace->devices) {
-        *GW_APPEND(pool, gpus) = (struct gpu){gw_place_of(trace, device), gw_gpu_name(pool, trace, &device->gpu),
-                                              device->gpu.units, device->gpu.memory_bytes};
+    GW_EACH (gpu, request->view->gpus) {
+        *GW_APPEND(pool, gpus) = (struct gpu){gw_place_of(gpu), gw_gpu_name(pool, trace, &gpu->device->gpu),
+                                              gpu->device->gpu.units, gpu->device->gpu.memory_bytes};
     }
     GW_ADD_TABLE(request->result, &gpus_table, gpus);
     GW_EACH (count, trace->event_counts) {
@@ -137,8 +137,8 @@ static void run_info(const struct gw_request *request)
     GW_SORT_ROWS(pool, events, count, category);
     GW_ADD_TABLE(request->result, &events_table, events);
     for (int notice = 0; notice < GW_NOTICE_KINDS; notice++) {
-        counters[notice] =
-            (struct counter){gw_notice_texts[notice].code, trace->notices[notice], gw_notice_texts[notice].lost_data};
+        counters[notice] = (struct counter){gw_notice_texts[notice].code, request->facts->notices[notice],
+                                            gw_notice_texts[notice].lost_data};
     }
     gw_add_rows(request->result, &counters_table, counters, GW_NOTICE_KINDS);
 }

@@ -67,30 +67,45 @@ static struct row *row_of(struct grouping *grouping, const struct gw_op *op)
     const struct gw_request *request = grouping->request;
     uint32_t name = grouping->by_family ? family_of(grouping, op->name) : op->name;
     const struct gw_interval *owner =
-        grouping->by_op && !op->in_graph ? gw_context_of_op(request->view, op).operation : NULL;
+        grouping->by_op && !gw_in_graph(request->facts, op) ? gw_context_of_op(request->facts, op).operation : NULL;
     uint32_t detail = owner                ? owner->name
                       : grouping->by_shape ? shape_of(grouping, gw_work_of(request->trace, op))
                                            : GW_NONE;
 
     return GW_GROUP(request->pool, grouping->row_of_key, grouping->rows, gw_pair(name, detail),
                     grouping->by_family ? gw_interned(&grouping->families, name) : gw_text(request->trace, name),
-                    .category = gw_category_of(request->view, op),
+                    .category = gw_category_text(request->facts, op),
                     .op = owner ? gw_text(request->trace, owner->name) : NULL);
 }
 
-static void add_op(struct grouping *grouping, const struct gw_op *op)
+static void add_op(struct grouping *grouping, const struct gw_gpu_view *gpu, const struct gw_op *op)
 {
     const struct gw_request *request = grouping->request;
 
-    grouping->whole_graph_ns += op->kind == GW_GRAPH ? GW_DURATION(op) : 0;
+    grouping->whole_graph_ns += op->kind == GW_GRAPH ? gw_shown_ns(gpu, op) : 0;
     if (op->kind == GW_KERNEL) {
         struct row *row = row_of(grouping, op);
 
-        *GW_APPEND(request->pool, row->durations) = GW_DURATION(op);
+        *GW_APPEND(request->pool, row->durations) = gw_shown_ns(gpu, op);
         gw_count_shape(request->pool, &row->shapes, request->trace, op);
-        row->graph_calls += op->in_graph;
-        grouping->total_ns += GW_DURATION(op);
-        grouping->graph_ns += op->in_graph ? GW_DURATION(op) : 0;
+        row->graph_calls += gw_in_graph(request->facts, op);
+        grouping->total_ns += gw_shown_ns(gpu, op);
+        grouping->graph_ns += gw_in_graph(request->facts, op) ? gw_shown_ns(gpu, op) : 0;
+    }
+}
+
+static void add_ops(struct grouping *grouping, const struct gw_gpu_view *gpu)
+{
+    if (!grouping->by_op) {
+        GW_EACH_OP (op, gpu) {
+            add_op(grouping, gpu, op);
+        }
+        return;
+    }
+    gw_launched_ops ops = gw_ops_by_launch(grouping->request->pool, gpu);
+
+    GW_EACH (each, ops) {
+        add_op(grouping, gpu, each->op);
     }
 }
 
@@ -115,10 +130,8 @@ static void run_kernels(const struct gw_request *request)
     struct grouping grouping = {request, gw_equal(request->by, "family"), gw_equal(request->by, "op"),
                                 .by_shape = gw_equal(request->by, "shape")};
 
-    GW_EACH (device, request->trace->devices) {
-        GW_EACH (op, device->ops) {
-            add_op(&grouping, op);
-        }
+    GW_EACH (gpu, request->view->gpus) {
+        add_ops(&grouping, gpu);
     }
     GW_EACH (row, grouping.rows) {
         row->stats = gw_stats_of(&row->durations);

@@ -1,6 +1,5 @@
 #include "derive/layers.h"
 
-#include "derive/timeline.h"
 #include "reports/report.h"
 
 struct row {
@@ -8,7 +7,7 @@ struct row {
     int64_t layer, repeats, ops_per_repeat, kernels_per_repeat, median_ns, total_ns, start_ns;
     const char *main_kernel, *short_name;
     const struct gw_layer *found;
-    const struct gw_device *device;
+    struct gw_gpu_view *gpu;
 };
 
 #define ROW struct row
@@ -51,16 +50,15 @@ static const struct gw_column op_columns[] = {
 static const struct gw_table_spec ops_table =
     GW_TABLE("layer_ops", "The costliest, op by op (medians over its repeats)", GW_GRID, 48, op_columns);
 
-static struct row describe(const struct gw_request *request, const struct gw_device *device,
-                           const struct gw_layer *layer)
+static struct row describe(const struct gw_request *request, struct gw_gpu_view *gpu, const struct gw_layer *layer)
 {
-    struct row row = {gw_place_of(request->trace, device),
+    struct row row = {gw_place_of(gpu),
                       0,
                       (int64_t)layer->repeats,
                       (int64_t)layer->length,
                       .start_ns = layer->ops[0]->start_ns,
                       .found = layer,
-                      .device = device};
+                      .gpu = gpu};
     const struct gw_op *largest = layer->ops[0];
     gw_numbers durations = {0};
 
@@ -94,7 +92,7 @@ static int64_t gap_before_ns(const struct gw_timeline *timeline, const struct gw
 static op_rows list_ops(const struct gw_request *request, const struct row *row)
 {
     const struct gw_layer *layer = row->found;
-    const struct gw_timeline *timeline = gw_timeline_of(request->view, row->device);
+    const struct gw_timeline *timeline = gw_timeline_of(row->gpu);
     gw_numbers durations = {0};
     gw_numbers gaps = {0};
     op_rows rows = {0};
@@ -113,7 +111,7 @@ static op_rows list_ops(const struct gw_request *request, const struct row *row)
                                                           (int64_t)position + 1,
                                                           gw_text(request->trace, layer->ops[position]->name),
                                                           NULL,
-                                                          gw_category_of(request->view, layer->ops[position]),
+                                                          gw_category_text(request->facts, layer->ops[position]),
                                                           median_ns,
                                                           gw_median(&gaps),
                                                           gw_ratio(median_ns, row->median_ns)};
@@ -126,11 +124,11 @@ static void run_layers(const struct gw_request *request)
 {
     GW_VECTOR(struct row) rows = {0};
 
-    GW_EACH (device, request->trace->devices) {
-        gw_layers layers = gw_find_layers(request->view, request->pool, device);
+    GW_EACH (gpu, request->view->gpus) {
+        gw_layers layers = gw_find_layers(request->pool, gpu);
 
         GW_EACH (layer, layers) {
-            *GW_APPEND(request->pool, rows) = describe(request, device, layer);
+            *GW_APPEND(request->pool, rows) = describe(request, gpu, layer);
         }
     }
     GW_SORT_ROWS(request->pool, rows, total_ns, main_kernel);

@@ -80,17 +80,17 @@ static struct row *row_of(struct ledger *ledger, uint32_t process, int64_t devic
 static struct holder holder_of(const struct gw_request *request, const struct gw_memory_event *event, uint64_t *key)
 {
     struct gw_context context = {0};
-    uint32_t thread = event->thread != GW_NONE ? event->thread : gw_main_thread(request->view, event->process);
+    uint32_t thread = event->thread != GW_NONE ? event->thread : gw_main_thread(request->facts, event->process);
 
     if (thread != GW_NONE) {
-        context = gw_context_at(request->view, thread, event->at_ns);
+        context = gw_context_at(request->facts, thread, event->at_ns);
     }
-    uint32_t site = gw_site_of(request->view, &context);
+    uint32_t site = gw_site_of(request->facts, &context);
     uint32_t op = context.outermost_operation ? context.outermost_operation->name : GW_NONE;
 
     *key = gw_pair(site, op);
     return (struct holder){{gw_pid_of(request->trace, event->process), event->device},
-                           gw_site_text(request->view, site),
+                           gw_site_text(request->facts, site),
                            gw_text(request->trace, op),
                            0,
                            0,

@@ -67,7 +67,7 @@ static uint32_t row_of(struct grouping *grouping, const struct gw_interval *inte
         GW_GROUP(request->pool, grouping->row_of_key, grouping->rows, gw_pair(interval->name, detail),
                  grouping->kind == GW_FRAME ? gw_frame_as_site(request->pool, name) : name,
                  inputs ? gw_text(trace, inputs->shapes) : NULL, inputs ? gw_text(trace, inputs->types) : NULL,
-                 gw_site_text(request->view, site), .backward_gpu_ns = GW_NULL, .flops = GW_NULL, .thread = GW_NONE);
+                 gw_site_text(request->facts, site), .backward_gpu_ns = GW_NULL, .flops = GW_NULL, .thread = GW_NONE);
 
     return GW_INDEX_OF(grouping->rows, row);
 }
@@ -120,9 +120,9 @@ static void count(struct grouping *grouping, uint32_t thread, const struct gw_in
 
 static uint32_t site_at(const struct grouping *grouping, uint32_t thread, const struct gw_interval *interval)
 {
-    struct gw_context context = gw_context_at(grouping->request->view, thread, interval->start_ns);
+    struct gw_context context = gw_context_at(grouping->request->facts, thread, interval->start_ns);
 
-    return gw_site_of(grouping->request->view, &context);
+    return gw_site_of(grouping->request->facts, &context);
 }
 
 // Forward operators are visited in a first pass, so that backward ones can find them in the second.
@@ -188,11 +188,12 @@ static void note_unowned_time(const struct gw_request *request)
     int64_t graph_ns = 0;
     int64_t unlinked_ns = 0;
 
-    GW_EACH (device, request->trace->devices) {
-        GW_EACH (op, device->ops) {
-            total_ns += GW_DURATION(op);
-            graph_ns += op->in_graph ? GW_DURATION(op) : 0;
-            unlinked_ns += op->launch == GW_NONE && !op->in_graph ? GW_DURATION(op) : 0;
+    GW_EACH (gpu, request->view->gpus) {
+        GW_EACH_OP (op, gpu) {
+            total_ns += gw_shown_ns(gpu, op);
+            graph_ns += gw_in_graph(request->facts, op) ? gw_shown_ns(gpu, op) : 0;
+            unlinked_ns +=
+                !gw_is_linked(request->facts, op) && !gw_in_graph(request->facts, op) ? gw_shown_ns(gpu, op) : 0;
         }
     }
     if (graph_ns > 0) {
@@ -223,7 +224,7 @@ static void run_ops(const struct gw_request *request)
     }
     grouping.rows.count = kept;
     GW_SORT_ROWS(request->pool, grouping.rows, total_ns, name);
-    if (request->trace->devices.count > 0) {
+    if (request->view->gpus.count > 0) {
         GW_SORT_ROWS(request->pool, grouping.rows, gpu_ns, name);
     }
     GW_ADD_TABLE(request->result,

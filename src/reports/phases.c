@@ -79,32 +79,46 @@ static struct gw_span time_of(const struct gw_thread *thread)
     return time;
 }
 
+// When any of the process's workers was in the backward pass.
+static gw_spans autograd_time_of(struct gw_facts *facts, struct gw_pool *pool, uint32_t process)
+{
+    gw_spans spans = {0};
+
+    GW_EACH (worker, facts->members[process].threads) {
+        const struct gw_thread *thread = &facts->trace->threads.items[*worker];
+
+        if (thread->intervals[GW_OPERATOR].count == 0 || !gw_is_worker(facts, *worker)) {
+            continue;
+        }
+        for (struct gw_span rest = time_of(thread); rest.start_ns < rest.end_ns;) {
+            struct gw_context context = gw_own_context_at(facts, *worker, rest.start_ns);
+            struct gw_span front = {rest.start_ns, gw_min(context.until_ns, rest.end_ns)};
+
+            if (context.traits & GW_IN_AUTOGRAD && spans.count && GW_LAST(spans).end_ns == front.start_ns) {
+                GW_LAST(spans).end_ns = front.end_ns;
+            } else if (context.traits & GW_IN_AUTOGRAD) {
+                *GW_APPEND(pool, spans) = front;
+            }
+            rest.start_ns = front.end_ns;
+        }
+    }
+    gw_union_make(pool, &spans);
+    return spans;
+}
+
 // Each instant of the main thread goes to one phase. While autograd's threads work, it is waiting for them.
 static void add_host_time(struct phasing *phasing, struct gw_pool *pool, uint32_t main)
 {
-    const struct gw_trace *trace = phasing->view->trace;
-    uint32_t process = trace->threads.items[main].process;
-    struct gw_span time = time_of(&trace->threads.items[main]);
-    gw_indexes workers = {0};
+    struct gw_facts *facts = phasing->view->facts;
+    uint32_t process = facts->trace->threads.items[main].process;
+    struct gw_span time = time_of(&facts->trace->threads.items[main]);
+    gw_spans autograd = autograd_time_of(facts, pool, process);
 
-    GW_EACH (thread, trace->threads) {
-        uint32_t index = GW_INDEX_OF(trace->threads, thread);
-
-        if (thread->process == process && thread->intervals[GW_OPERATOR].count > 0 &&
-            gw_is_worker(phasing->view, index)) {
-            *GW_APPEND(pool, workers) = index;
-        }
-    }
     for (int64_t at_ns = time.start_ns, until_ns; at_ns < time.end_ns; at_ns = until_ns) {
-        struct gw_context context = gw_own_context_at(phasing->view, main, at_ns);
+        struct gw_context context = gw_own_context_at(facts, main, at_ns);
 
         until_ns = gw_min(context.until_ns, time.end_ns);
-        GW_EACH (worker, workers) {
-            struct gw_context other = gw_own_context_at(phasing->view, *worker, at_ns);
-
-            context.traits |= other.traits & GW_IN_AUTOGRAD;
-            until_ns = gw_min(until_ns, other.until_ns);
-        }
+        context.traits |= gw_is_during(&autograd, at_ns, &until_ns) ? GW_IN_AUTOGRAD : 0;
         phasing->rows[phase_of(phasing, context.traits)].host_ns +=
             gw_or(gw_host_ns(phasing->view, process, (struct gw_span){at_ns, until_ns}), 0);
     }
@@ -125,17 +139,20 @@ static void run_phases(const struct gw_request *request)
         return;
     }
     for (uint32_t process = 0; process < request->trace->processes.count; process++) {
-        if (gw_main_thread(request->view, process) != GW_NONE) {
-            add_host_time(&phasing, request->pool, gw_main_thread(request->view, process));
+        if (gw_main_thread(request->facts, process) != GW_NONE) {
+            add_host_time(&phasing, request->pool, gw_main_thread(request->facts, process));
         }
     }
-    GW_EACH (device, request->trace->devices) {
-        GW_EACH (op, device->ops) {
-            struct row *row = &phasing.rows[phase_of(&phasing, gw_context_of_op(request->view, op).traits)];
+    GW_EACH (gpu, request->view->gpus) {
+        gw_launched_ops ops = gw_ops_by_launch(request->pool, gpu);
 
-            row->gpu_ns += GW_DURATION(op);
+        GW_EACH (each, ops) {
+            const struct gw_op *op = each->op;
+            struct row *row = &phasing.rows[phase_of(&phasing, gw_context_of_op(request->facts, op).traits)];
+
+            row->gpu_ns += gw_shown_ns(gpu, op);
             row->gpu_ops++;
-            gpu_ns += GW_DURATION(op);
+            gpu_ns += gw_shown_ns(gpu, op);
         }
     }
     for (int phase = 0; phase < PHASES; phase++) {

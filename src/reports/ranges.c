@@ -1,5 +1,5 @@
 #include "derive/owners.h"
-#include "derive/timeline.h"
+#include "derive/threads.h"
 #include "reports/report.h"
 
 struct row {
@@ -51,22 +51,28 @@ static struct gw_cover busy_time_of(const struct gw_request *request, struct gw_
 {
     gw_spans busy = {0};
 
-    GW_EACH (device, request->trace->devices) {
-        for (size_t i = 0; device->process == process && i < device->ops.count; i++) {
-            *GW_APPEND(pool, busy) = GW_SPAN_OF(&device->ops.items[i]);
+    GW_EACH (device, request->facts->members[process].devices) {
+        const struct gw_gpu_view *gpu = request->view->gpu_of_device[*device];
+        gw_spans own = gpu ? gw_busy_spans(pool, gpu) : (gw_spans){0};
+
+        GW_EACH (span, own) {
+            *GW_APPEND(pool, busy) = *span;
         }
     }
     gw_union_make(pool, &busy);
     return gw_cover_of(pool, busy);
 }
 
-static gw_intervals ranges_of(const struct gw_request *request, struct gw_pool *pool, uint32_t process)
+static gw_intervals ranges_of(const struct gw_request *request, struct gw_pool *pool, uint32_t process,
+                              bool with_workers)
 {
     gw_intervals ranges = {0};
 
-    GW_EACH (thread, request->trace->threads) {
-        for (size_t i = 0; thread->process == process && i < thread->intervals[GW_RANGE].count; i++) {
-            *GW_APPEND(pool, ranges) = thread->intervals[GW_RANGE].items[i];
+    GW_EACH (thread, request->facts->members[process].threads) {
+        if (with_workers || !gw_is_worker(request->facts, *thread)) {
+            GW_EACH (range, request->trace->threads.items[*thread].intervals[GW_RANGE]) {
+                *GW_APPEND(pool, ranges) = *range;
+            }
         }
     }
     GW_SORT_BY_KEY(pool, ranges, NULL);
@@ -77,8 +83,8 @@ static void add_host_time(struct grouping *grouping, uint32_t process)
 {
     const struct gw_request *request = grouping->request;
     GW_SCRATCH struct gw_pool *scratch = gw_pool_new(request->pool);
-    gw_intervals ranges = ranges_of(request, scratch, process);
-    struct gw_cover busy = busy_time_of(request, scratch, ranges.count ? process : GW_NONE);
+    gw_intervals ranges = ranges_of(request, scratch, process, true);
+    struct gw_cover busy = ranges.count ? busy_time_of(request, scratch, process) : (struct gw_cover){0};
 
     grouping->sweep++;
     GW_EACH (range, ranges) {
@@ -99,19 +105,63 @@ static void add_host_time(struct grouping *grouping, uint32_t process)
     }
 }
 
-static void add_owned_work(struct grouping *grouping, uint32_t thread)
+static void add_owned(struct row *row, struct gw_owned owned, int sign)
 {
-    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(grouping->request->pool);
-    gw_intervals ranges = gw_owning_ranges(grouping->request->view, scratch, thread);
+    row->gpu_ns += sign * owned.gpu_ns;
+    row->gpu_ops += sign * owned.ops;
+}
+
+// When each name's ranges own what the process's workers launch.
+struct sharing {
+    GW_VECTOR(gw_spans) spans;
+    struct gw_map spans_of_name;
+};
+
+static struct sharing add_work_of_workers(struct grouping *grouping, struct gw_pool *pool, uint32_t process)
+{
+    gw_intervals ranges = ranges_of(grouping->request, pool, process, false);
+    struct sharing sharing = {0};
 
     grouping->sweep++;
     GW_EACH (range, ranges) {
         struct row *row = row_of(grouping, range->name);
-        struct gw_owned owned =
-            gw_launched_in(grouping->request->view, thread, gw_uncovered(GW_SPAN_OF(range), &row->until_ns));
+        struct gw_span fresh = gw_uncovered(GW_SPAN_OF(range), &row->until_ns);
+        struct gw_owned owned = gw_launched_by_workers_in(grouping->request->view, process, fresh);
 
-        row->gpu_ns += owned.gpu_ns;
-        row->gpu_ops += owned.ops;
+        add_owned(row, owned, 1);
+        if (owned.ops > 0) {
+            gw_union_add(pool, GW_GROUP(pool, sharing.spans_of_name, sharing.spans, range->name, NULL), fresh);
+        }
+    }
+    return sharing;
+}
+
+// On a worker, what a range of the same name owns already must not count again.
+static void add_own_work(struct grouping *grouping, uint32_t thread, const struct sharing *sharing)
+{
+    struct gw_view *view = grouping->request->view;
+
+    grouping->sweep++;
+    GW_EACH (range, view->trace->threads.items[thread].intervals[GW_RANGE]) {
+        struct row *row = row_of(grouping, range->name);
+        struct gw_span fresh = gw_uncovered(GW_SPAN_OF(range), &row->until_ns);
+        uint32_t found = gw_is_worker(view->facts, thread) ? gw_map_get(&sharing->spans_of_name, range->name) : GW_NONE;
+        gw_spans shared = found == GW_NONE ? (gw_spans){0} : sharing->spans.items[found];
+
+        add_owned(row, gw_launched_in(view, thread, fresh), 1);
+        for (size_t i = GW_COUNT_UP_TO(shared, fresh.end_ns); i-- > 0 && shared.items[i].end_ns > fresh.start_ns;) {
+            add_owned(row, gw_launched_in(view, thread, gw_clip(shared.items[i], fresh)), -1);
+        }
+    }
+}
+
+static void add_owned_work(struct grouping *grouping, uint32_t process)
+{
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(grouping->request->pool);
+    struct sharing sharing = add_work_of_workers(grouping, scratch, process);
+
+    GW_EACH (thread, grouping->request->facts->members[process].threads) {
+        add_own_work(grouping, *thread, &sharing);
     }
 }
 
@@ -124,11 +174,7 @@ static void run_ranges(const struct gw_request *request)
 
     for (uint32_t process = 0; process < trace->processes.count; process++) {
         add_host_time(&grouping, process);
-    }
-    for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
-        if (trace->threads.items[thread].intervals[GW_CALL].count > 0) {
-            add_owned_work(&grouping, thread);
-        }
+        add_owned_work(&grouping, process);
     }
     GW_EACH (row, grouping.rows) {
         row->mean_ns = row->calls ? (row->total_ns + row->calls / 2) / row->calls : GW_NULL;

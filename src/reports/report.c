@@ -29,6 +29,7 @@ void gw_run_report(const struct gw_report *report, struct gw_request request)
     GW_SCRATCH struct gw_pool *scratch = gw_pool_new(request.view->pool);
 
     request.pool = scratch;
+    request.facts = request.view->facts;
     request.trace = request.view->trace;
     request.by = request.by && report->groupings && gw_is_any(request.by, report->groupings) ? request.by : NULL;
     request.result->report = report->name;

@@ -8,7 +8,8 @@
 
 struct gw_request {
     struct gw_view *view;
-    struct gw_trace *trace;
+    struct gw_facts *facts;
+    const struct gw_trace *trace;
     struct gw_result *result;
     struct gw_pool *pool; // lives as long as the report runs
     const char *by;       // one of the report's groupings, or NULL
@@ -35,7 +36,7 @@ extern const struct gw_report gw_timeline_report;
 const struct gw_report *gw_report_at(size_t index);
 const struct gw_report *gw_report_named(const char *name);
 
-// The request's pool and trace are filled in here.
+// The request's pool, facts and trace are filled in here.
 void gw_run_report(const struct gw_report *report, struct gw_request request);
 
 // ---- For the reports ----
@@ -61,9 +62,9 @@ struct gw_place {
     GW_COLUMN_AT("process", place.process, GW_IF_VARIED | GW_ID), \
         GW_COLUMN_AT("device", place.device, GW_IF_VARIED | GW_ID)
 
-static inline struct gw_place gw_place_of(const struct gw_trace *trace, const struct gw_device *device)
+static inline struct gw_place gw_place_of(const struct gw_gpu_view *gpu)
 {
-    return (struct gw_place){gw_pid_of(trace, device->process), device->number};
+    return (struct gw_place){gw_pid_of(gpu->view->trace, gpu->device->process), gpu->device->number};
 }
 
 // Sorts rows by a number, the largest first and null last, and then by a text.

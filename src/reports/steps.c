@@ -1,10 +1,5 @@
 #include "reports/steps.h"
 
-#include "derive/idle.h"
-#include "derive/names.h"
-
-#define MAX_EXPLAINED_STEPS 100
-
 struct row {
     struct gw_place place;
     int64_t step;
@@ -59,8 +54,7 @@ static const struct gw_column stats_columns[] = {
 };
 const struct gw_table_spec gw_step_stats_table = GW_TABLE("step_stats", "Steady steps", GW_GRID, 16, stats_columns);
 
-struct gw_step_stats gw_step_stats_of(const struct gw_request *request, const struct gw_device *device,
-                                      enum gw_step_kind kind)
+struct gw_step_stats gw_step_stats_of(const struct gw_request *request, struct gw_gpu_view *gpu, enum gw_step_kind kind)
 {
     enum {
         WALL,
@@ -70,9 +64,8 @@ struct gw_step_stats gw_step_stats_of(const struct gw_request *request, const st
         TOKENS,
         MEASURES
     };
-    const struct gw_steps *steps = gw_steps_of(request->view, device);
-    struct gw_step_stats row = {gw_place_of(request->trace, device), gw_step_kind_name(kind),
-                                .inferred = steps->inferred};
+    const struct gw_steps *steps = gw_steps_of(gpu);
+    struct gw_step_stats row = {gw_place_of(gpu), gw_step_kind_name(kind), .inferred = steps->inferred};
     gw_numbers values[MEASURES] = {0};
     int64_t busy_ns = 0;
     int64_t tokens = 0;
@@ -102,77 +95,10 @@ struct gw_step_stats gw_step_stats_of(const struct gw_request *request, const st
     return row;
 }
 
-static void sum_idle(struct gw_view *view, const struct gw_device *device, const struct gw_step *step,
-                     int64_t *reason_ns)
-{
-    const struct gw_timeline *timeline = gw_timeline_of(view, device);
-
-    for (size_t i = GW_COUNT_UP_TO(timeline->gaps, step->window.start_ns - 1);
-         i < timeline->gaps.count && timeline->gaps.items[i].start_ns < step->window.end_ns; i++) {
-        gw_walk_gap(view, &timeline->gaps.items[i], (struct gw_idle_visitor){gw_sum_by_reason, reason_ns});
-    }
-}
-
-struct excess {
-    uint32_t name;
-    int64_t time_ns;
-};
-
-// The op whose time grew the most from one window to the other.
-static struct excess most_grown_op(struct gw_pool *pool, const struct gw_device *device, const struct gw_step *step,
-                                   const struct gw_step *typical)
-{
-    GW_VECTOR(struct excess) excesses = {0};
-    struct gw_map excess_of_name = {0};
-    struct excess most = {GW_NONE, 0};
-
-    for (int sign = -1; sign <= 1; sign += 2) {
-        struct gw_span window = sign < 0 ? typical->window : step->window;
-
-        for (size_t i = GW_COUNT_UP_TO(device->ops, window.start_ns - 1);
-             i < device->ops.count && device->ops.items[i].start_ns < window.end_ns; i++) {
-            const struct gw_op *op = &device->ops.items[i];
-
-            GW_GROUP(pool, excess_of_name, excesses, op->name, op->name)->time_ns += sign * GW_DURATION(op);
-        }
-    }
-    GW_EACH (excess, excesses) {
-        most = excess->time_ns > most.time_ns ? *excess : most;
-    }
-    return most;
-}
-
-const char *gw_step_difference(const struct gw_request *request, const struct gw_device *device,
-                               const struct gw_step *step, const struct gw_step *typical)
-{
-    int64_t own_ns[GW_REASONS] = {0};
-    int64_t usual_ns[GW_REASONS] = {0};
-    enum gw_reason most = 0;
-    int64_t more_busy_ns = step->busy_ns - typical->busy_ns;
-    int64_t more_idle_ns = gw_length_ns(step->window) - gw_length_ns(typical->window) - more_busy_ns;
-    struct excess op =
-        more_busy_ns > more_idle_ns ? most_grown_op(request->pool, device, step, typical) : (struct excess){GW_NONE, 0};
-
-    if (op.name != GW_NONE) {
-        return gw_format(request->pool, "%s more GPU work%s, most in %s", gw_time(more_busy_ns).text,
-                         step->ops > typical->ops
-                             ? gw_format(request->pool, " (%s more ops)", gw_count(step->ops - typical->ops).text)
-                             : "",
-                         gw_short_name(request->pool, gw_text(request->trace, op.name)));
-    }
-    sum_idle(request->view, device, step, own_ns);
-    sum_idle(request->view, device, typical, usual_ns);
-    for (enum gw_reason reason = 0; reason < GW_REASONS; reason++) {
-        most = own_ns[reason] - usual_ns[reason] > own_ns[most] - usual_ns[most] ? reason : most;
-    }
-    return gw_format(request->pool, "%s more idle (%s: %s)", gw_time(more_idle_ns).text,
-                     gw_cause_name(gw_cause_of(most)), gw_reason_name(most));
-}
-
-static struct row row_of(const struct gw_request *request, const struct gw_device *device, const struct gw_step *step)
+static struct row row_of(const struct gw_request *request, struct gw_gpu_view *gpu, const struct gw_step *step)
 {
     return (struct row){
-        .place = gw_place_of(request->trace, device),
+        .place = gw_place_of(gpu),
         .step = step->number,
         .name = gw_text(request->trace, step->name),
         .kind = gw_step_kind_name(step->kind),
@@ -197,28 +123,27 @@ static struct row row_of(const struct gw_request *request, const struct gw_devic
 
 static void run_steps(const struct gw_request *request)
 {
-    const char *source = gw_stepping_of(request->view)->source;
+    const char *source = gw_stepping_of(request->facts)->source;
     GW_VECTOR(struct row) rows = {0};
     GW_VECTOR(struct gw_step_stats) stats = {0};
 
-    GW_EACH (device, request->trace->devices) {
-        const struct gw_steps *steps = gw_steps_of(request->view, device);
+    GW_EACH (gpu, request->view->gpus) {
+        const struct gw_steps *steps = gw_steps_of(gpu);
         const struct gw_step *typical[GW_STEP_KINDS];
-        int explained = 0;
 
         for (enum gw_step_kind kind = 0; kind < GW_STEP_KINDS; kind++) {
             typical[kind] = gw_typical_step(request->pool, steps, kind);
             if (typical[kind]) {
-                *GW_APPEND(request->pool, stats) = gw_step_stats_of(request, device, kind);
+                *GW_APPEND(request->pool, stats) = gw_step_stats_of(request, gpu, kind);
             }
         }
         GW_EACH (step, steps->all) {
-            struct row row = row_of(request, device, step);
+            struct row row = row_of(request, gpu, step);
 
-            if ((step->slow || step->warm_up) && typical[step->kind] && step != typical[step->kind] &&
-                explained++ < MAX_EXPLAINED_STEPS) {
-                row.note = gw_format(request->pool, "%s: %s", row.note,
-                                     gw_step_difference(request, device, step, typical[step->kind]));
+            if ((step->slow || step->warm_up) && typical[step->kind] && step != typical[step->kind]) {
+                row.note = gw_format(
+                    request->pool, "%s: %s", row.note,
+                    gw_step_difference(request->pool, request->facts, gpu->device, step, typical[step->kind]));
             }
             *GW_APPEND(request->pool, rows) = row;
         }
@@ -229,7 +154,7 @@ static void run_steps(const struct gw_request *request)
         gw_note(request->result, "Steps: %s.", source);
     } else if (!gw_lacks(request, GW_RECORD_OPS)) {
         gw_note(request->result,
-                request->view->options.step_marker
+                request->facts->options.step_marker
                     ? "No range that matches --step launched GPU work; `gpuwhy ranges` lists the ranges."
                     : "The trace has no step markers, and its GPU work does not repeat like steps. Call the profiler's "
                       "step(), or wrap each "

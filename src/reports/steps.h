@@ -1,4 +1,4 @@
-// What the summary and the findings share with the steps report.
+// What the summary shares with the steps report.
 #pragma once
 
 #include "derive/steps.h"
@@ -16,9 +16,5 @@ struct gw_step_stats {
 };
 
 // `calls` is 0 if the device has no steady step of this kind.
-struct gw_step_stats gw_step_stats_of(const struct gw_request *request, const struct gw_device *device,
+struct gw_step_stats gw_step_stats_of(const struct gw_request *request, struct gw_gpu_view *gpu,
                                       enum gw_step_kind kind);
-
-// What most sets a step apart from the typical one, such as "12 ms more idle time (gc)".
-const char *gw_step_difference(const struct gw_request *request, const struct gw_device *device,
-                               const struct gw_step *step, const struct gw_step *typical);

@@ -1,6 +1,8 @@
 #include "reports/summary.h"
 
-#include "findings/findings.h"
+#include "derive/narrow.h"
+#include "findings/rule.h"
+#include "reports/findings.h"
 #include "reports/steps.h"
 
 #define NOTABLE_IDLE_SHARE 0.1
@@ -55,17 +57,16 @@ static const struct gw_table_spec kernels_table = GW_TABLE("top_kernels", NULL, 
 static const struct gw_table_spec devices_table = GW_TABLE("busy_devices", NULL, GW_BARE_GRID, 4, device_columns);
 static const struct gw_table_spec host_table = GW_TABLE("top_host_events", NULL, GW_GRID, 0, host_columns);
 
-const char *gw_headline(struct gw_pool *pool, struct gw_view *view)
+const char *gw_headline(struct gw_pool *pool, const struct gw_view *view)
 {
-    const struct gw_trace *trace = view->trace;
-    const char *gpu = trace->devices.count ? gw_gpu_name(pool, trace, &trace->devices.items[0].gpu) : NULL;
-    const struct gw_steps *steps =
-        view->stepping && trace->devices.count ? gw_steps_of(view, trace->devices.items) : NULL;
+    const struct gw_gpu_view *first = view->gpus.count ? view->gpus.items : NULL;
+    const char *gpu = first ? gw_gpu_name(pool, view->trace, &first->device->gpu) : NULL;
+    const struct gw_steps *steps = first ? first->steps : NULL;
     struct gw_buffer text = {.pool = pool};
 
-    gw_put(&text, trace->format->title);
-    if (trace->devices.count > 1) {
-        gw_putf(&text, " · %zu × %s", trace->devices.count, gpu ? gpu : "GPU");
+    gw_put(&text, view->trace->format->title);
+    if (view->gpus.count > 1) {
+        gw_putf(&text, " · %zu × %s", view->gpus.count, gpu ? gpu : "GPU");
     } else if (gpu) {
         gw_putf(&text, " · %s", gpu);
     }
@@ -79,64 +80,46 @@ const char *gw_headline(struct gw_pool *pool, struct gw_view *view)
 
 // ---- The verdict ----
 
-static share_list busy_shares(const struct gw_diagnosis *diagnosis)
+static share_list busy_shares(const struct gw_inquiry *inquiry)
 {
-    const struct gw_rules *rules = diagnosis->request->view->options.rules;
+    const struct gw_rules *rules = inquiry->facts->options.rules;
     share_list shares = {0};
 
     for (size_t category = 0; category < gw_category_count(rules); category++) {
-        if (diagnosis->category_ns[category] > 0) {
-            *GW_APPEND(diagnosis->request->pool, shares) =
-                (struct share){gw_category_name(rules, category), .time_ns = diagnosis->category_ns[category]};
+        if (inquiry->category_ns[category] > 0) {
+            *GW_APPEND(inquiry->pool, shares) =
+                (struct share){gw_category_name(rules, category), .time_ns = inquiry->category_ns[category]};
         }
     }
-    GW_SORT_ROWS(diagnosis->request->pool, shares, time_ns, name);
+    GW_SORT_ROWS(inquiry->pool, shares, time_ns, name);
     return shares;
 }
 
-static const char *why_idle(const struct gw_diagnosis *diagnosis)
+static const char *why_idle(const struct gw_inquiry *inquiry)
 {
-    static const char *const phrases[] = {
-        [GW_FOR_DATA] = "waiting for data",
-        [GW_FOR_COMPILE] = "waiting for kernels to be compiled or loaded",
-        [GW_FOR_GC] = "waiting for Python's garbage collector",
-        [GW_FOR_ALLOCATOR] = "waiting for memory to be allocated or freed",
-        [GW_FOR_SYNC] = "waiting for the host to catch up after syncs",
-        [GW_FOR_LAUNCHES] = "waiting for the host to launch work",
-        [GW_FOR_HOST_WORK] = "waiting for other work on the host",
-        [GW_FOR_STALLS] =
-            "with its next op already launched; the trace cannot tell why, and may lack work that ran then",
-        [GW_FOR_EVENTS] = "waiting for an event on another stream",
-        [GW_FOR_SPACING] = "in the hardware's own pauses between short ops",
-        [GW_FOR_UNLINKED] = "before ops whose launch was not recorded, so the trace cannot tell why",
-        [GW_FOR_PAGEABLE] = "while copies from pageable memory were staged",
-        [GW_FOR_MIGRATIONS] = "between migrations of unified memory",
-        [GW_FOR_SLOW_STEPS] = "waiting for the host in a few slow steps",
-    };
-    enum gw_account_kind most = 0;
+    const struct gw_account *most = inquiry->accounts.items;
     int64_t idle_ns = 0;
 
-    for (enum gw_account_kind kind = 0; kind < GW_COUNT_OF(phrases); kind++) {
-        most = diagnosis->accounts[kind].idle_ns > diagnosis->accounts[most].idle_ns ? kind : most;
-        idle_ns += diagnosis->accounts[kind].idle_ns;
+    GW_EACH (account, inquiry->accounts) {
+        most = account->idle_ns > most->idle_ns ? account : most;
+        idle_ns += account->idle_ns;
     }
-    return gw_format(diagnosis->request->pool, "%s %s",
-                     2 * diagnosis->accounts[most].idle_ns > idle_ns ? "mostly" : "above all", phrases[most]);
+    return gw_format(inquiry->pool, "%s %s", 2 * most->idle_ns > idle_ns ? "mostly" : "above all", most->rule->waiting);
 }
 
-static const char *why_busy(const struct gw_diagnosis *diagnosis, const share_list *kernels)
+static const char *why_busy(const struct gw_inquiry *inquiry, const share_list *kernels)
 {
-    share_list shares = busy_shares(diagnosis);
-    struct gw_buffer text = {.pool = diagnosis->request->pool};
+    share_list shares = busy_shares(inquiry);
+    struct gw_buffer text = {.pool = inquiry->pool};
     int64_t named_ns = 0;
 
     if (kernels->count > 0 && shares.count > 0 &&
         gw_equal(shares.items[0].name, "other")) { // then a kernel's name says more
         return gw_format(text.pool, "above all with %s (%s)", kernels->items[0].short_name,
-                         gw_percent(gw_ratio(kernels->items[0].time_ns, diagnosis->scope.wall_ns)).text);
+                         gw_percent(gw_ratio(kernels->items[0].time_ns, inquiry->wall_ns)).text);
     }
 
-    for (size_t i = 0; i < shares.count && i < 2 && 10 * gw_ratio(named_ns, diagnosis->busy_ns) < 8; i++) {
+    for (size_t i = 0; i < shares.count && i < 2 && 10 * gw_ratio(named_ns, inquiry->busy_ns) < 8; i++) {
         const char *name = shares.items[i].name;
 
         name = gw_equal(name, "other")    ? "uncategorised kernels"
@@ -144,38 +127,38 @@ static const char *why_busy(const struct gw_diagnosis *diagnosis, const share_li
                : gw_equal(name, "graph")  ? "graphs"
                                           : name;
         gw_putf(&text, "%s %s (%s)", i ? " and" : "", name,
-                gw_percent(gw_ratio(shares.items[i].time_ns, diagnosis->scope.wall_ns)).text);
+                gw_percent(gw_ratio(shares.items[i].time_ns, inquiry->wall_ns)).text);
         named_ns += shares.items[i].time_ns;
     }
-    return gw_format(text.pool, "%s with%s", 2 * named_ns > diagnosis->busy_ns ? "mostly" : "above all",
+    return gw_format(text.pool, "%s with%s", 2 * named_ns > inquiry->busy_ns ? "mostly" : "above all",
                      gw_buffer_text(&text));
 }
 
-static const char *verdict_of(const struct gw_diagnosis *diagnosis, const share_list *kernels)
+static const char *verdict_of(const struct gw_inquiry *inquiry, const share_list *kernels)
 {
-    struct gw_pool *pool = diagnosis->request->pool;
-    int64_t devices = (int64_t)diagnosis->request->trace->devices.count;
-    int64_t whole_ns = diagnosis->scope.wall_ns;
-    bool lead_matters = gw_ratio(diagnosis->lead_ns, gw_diagnosed_ns(diagnosis)) >= NOTABLE_IDLE_SHARE;
-    double idle_share = gw_ratio(whole_ns - diagnosis->busy_ns, whole_ns);
+    struct gw_pool *pool = inquiry->pool;
+    int64_t devices = (int64_t)inquiry->view->gpus.count;
+    int64_t whole_ns = inquiry->wall_ns;
+    bool lead_matters = gw_ratio(inquiry->lead_ns, gw_inquired_ns(inquiry)) >= NOTABLE_IDLE_SHARE;
+    double idle_share = gw_ratio(whole_ns - inquiry->busy_ns, whole_ns);
     const char *subject = devices == 1 ? "The GPU was" : gw_format(pool, "The %lld GPUs were", (long long)devices);
     const char *time = gw_format(pool, "%s%s", gw_time(whole_ns / devices).text, devices == 1 ? "" : " on average");
 
-    if (diagnosis->scope.windows) {
-        time = gw_format(pool, "%s (%s)", gw_counted(diagnosis->scope.steps / devices, "steady step").text, time);
+    if (inquiry->steps) {
+        time = gw_format(pool, "%s (%s)", gw_counted(inquiry->steps / devices, "steady step").text, time);
     }
-    if (diagnosis->busy_ns == 0 && whole_ns == 0) {
+    if (inquiry->busy_ns == 0 && whole_ns == 0) {
         return "No GPU time falls in this part of the trace.";
     }
     if (idle_share < NOTABLE_IDLE_SHARE && !lead_matters) {
         return gw_format(pool, "%s busy for %s of %s, %s.", subject, gw_percent(1 - idle_share).text, time,
-                         why_busy(diagnosis, kernels));
+                         why_busy(inquiry, kernels));
     }
-    return gw_format(
-        pool, "%s idle for %s of %s%s, %s.", subject, gw_percent(idle_share).text, time,
-        lead_matters ? gw_format(pool, " and for %s before its first op", gw_time(diagnosis->lead_ns / devices).text)
-                     : "",
-        why_idle(diagnosis));
+    return gw_format(pool, "%s idle for %s of %s%s, %s.", subject, gw_percent(idle_share).text, time,
+                     lead_matters
+                         ? gw_format(pool, " and for %s before its first op", gw_time(inquiry->lead_ns / devices).text)
+                         : "",
+                     why_idle(inquiry));
 }
 
 // ---- The tables ----
@@ -189,12 +172,12 @@ static void add_shares(const struct gw_request *request, const struct gw_table_s
     GW_ADD_TABLE(request->result, spec, rows);
 }
 
-static void add_budget(const struct gw_diagnosis *diagnosis)
+static void add_budget(const struct gw_request *request, const struct gw_inquiry *inquiry)
 {
     static const char *const idle_names[] = {"idle: host", "idle: launch", "idle: queued", "idle: unknown"};
     GW_LISTS_ALL(idle_names, GW_CAUSES);
-    struct gw_pool *pool = diagnosis->request->pool;
-    share_list rows = busy_shares(diagnosis);
+    struct gw_pool *pool = inquiry->pool;
+    share_list rows = busy_shares(inquiry);
     int64_t cause_ns[GW_CAUSES] = {0};
 
     if (rows.count > TOP_CATEGORIES + 1) {
@@ -207,52 +190,49 @@ static void add_budget(const struct gw_diagnosis *diagnosis)
         rows.count = TOP_CATEGORIES + 1;
     }
     for (enum gw_reason reason = 0; reason < GW_REASONS; reason++) {
-        cause_ns[gw_cause_of(reason)] += diagnosis->reason_ns[reason];
+        cause_ns[gw_cause_of(reason)] += inquiry->idle.reason_ns[reason];
     }
     for (int cause = 0; cause < GW_CAUSES; cause++) {
         if (cause_ns[cause] > 0) {
             *GW_APPEND(pool, rows) = (struct share){idle_names[cause], .time_ns = cause_ns[cause]};
         }
     }
-    add_shares(diagnosis->request, &budget_table, rows, diagnosis->scope.wall_ns);
+    add_shares(request, &budget_table, rows, inquiry->wall_ns);
 }
 
 static void add_devices(const struct gw_request *request)
 {
     share_list rows = {0};
 
-    GW_EACH (device, request->trace->devices) {
-        const struct gw_timeline *timeline = gw_timeline_of(request->view, device);
-        struct gw_place place = gw_place_of(request->trace, device);
+    GW_EACH (gpu, request->view->gpus) {
+        const struct gw_timeline *timeline = gw_timeline_of(gpu);
+        struct gw_place place = gw_place_of(gpu);
 
-        *GW_APPEND(request->pool, rows) = (struct share){
-            gw_format(request->pool, "GPU %lld of process %lld, busy", (long long)gw_or(place.device, -1),
-                      (long long)gw_or(place.process, -1)),
-            .time_ns = timeline->busy_ns, .share = gw_ratio(timeline->busy_ns, timeline->busy_ns + timeline->idle_ns)};
+        *GW_APPEND(request->pool, rows) =
+            (struct share){gw_format(request->pool, "GPU %lld of process %lld, busy",
+                                     (long long)gw_or(place.device, -1), (long long)gw_or(place.process, -1)),
+                           .time_ns = timeline->busy_ns, .share = gw_ratio(timeline->busy_ns, gw_wall_ns(timeline))};
     }
     gw_add_rows(request->result, &devices_table, rows.items, rows.count > 1 ? rows.count : 0);
 }
 
-static share_list top_kernels(const struct gw_diagnosis *diagnosis)
+static share_list top_kernels(const struct gw_request *request, const struct gw_inquiry *inquiry)
 {
-    const struct gw_request *request = diagnosis->request;
     uint32_t *row_of_name = GW_NEW_ARRAY(request->pool, uint32_t, gw_text_count(request->trace)); // plus one
     share_list rows = {0};
 
-    GW_EACH (device, request->trace->devices) {
-        struct gw_cover *windows = gw_windows_of(request->view, &diagnosis->scope, device);
-
-        GW_EACH (op, device->ops) {
-            if ((op->kind != GW_KERNEL && op->kind != GW_GRAPH) || !gw_in_windows(windows, op->start_ns)) {
+    GW_EACH (gpu, inquiry->view->gpus) {
+        GW_EACH_OP (op, gpu) {
+            if (op->kind != GW_KERNEL && op->kind != GW_GRAPH) {
                 continue;
             }
             if (!row_of_name[op->name]) {
                 *GW_APPEND(request->pool, rows) =
-                    (struct share){gw_text(request->trace, op->name), .category = gw_category_of(request->view, op)};
+                    (struct share){gw_text(request->trace, op->name), .category = gw_category_text(request->facts, op)};
                 row_of_name[op->name] = (uint32_t)rows.count;
             }
             rows.items[row_of_name[op->name] - 1].calls++;
-            rows.items[row_of_name[op->name] - 1].time_ns += GW_DURATION(op);
+            rows.items[row_of_name[op->name] - 1].time_ns += gw_shown_ns(gpu, op);
         }
     }
     GW_SORT_ROWS(request->pool, rows, time_ns, name);
@@ -261,15 +241,14 @@ static share_list top_kernels(const struct gw_diagnosis *diagnosis)
     return rows;
 }
 
-static void note_steps(const struct gw_diagnosis *diagnosis)
+static void note_steps(const struct gw_request *request, const struct gw_inquiry *inquiry)
 {
-    const struct gw_request *request = diagnosis->request;
-    const struct gw_device *device = request->trace->devices.items;
-    int64_t apart_ns = gw_whole_scope(request->view).wall_ns - diagnosis->scope.wall_ns;
+    struct gw_gpu_view *gpu = request->view->gpus.items;
+    int64_t apart_ns = gw_view_wall_ns(request->view) - inquiry->wall_ns;
     struct gw_buffer text = {.pool = request->pool};
 
     for (enum gw_step_kind kind = 0; kind < GW_STEP_KINDS; kind++) {
-        struct gw_step_stats row = gw_step_stats_of(request, device, kind);
+        struct gw_step_stats row = gw_step_stats_of(request, gpu, kind);
 
         if (row.stats.calls > 0) {
             gw_putf(&text, "A %s%sstep takes %s", row.kind ? row.kind : "", row.kind ? " " : "",
@@ -280,7 +259,7 @@ static void note_steps(const struct gw_diagnosis *diagnosis)
     }
     if (apart_ns > 0) {
         gw_putf(&text, "Left out above: %s in the first step, in warm-up or outside the steps.",
-                gw_time(apart_ns / (int64_t)request->trace->devices.count).text);
+                gw_time(apart_ns / (int64_t)request->view->gpus.count).text);
     }
     if (text.length > 0) {
         gw_note(request->result, "%.*s", (int)gw_trim(gw_slice_of(gw_buffer_text(&text))).length, text.bytes);
@@ -299,7 +278,7 @@ static const char *why_no_work(const struct gw_request *request)
     if (trace->notices[GW_TRUNCATED] > 0 || trace->notices[GW_DAMAGED_REST] > 0) {
         return "The file is cut short or damaged, and GPU work may have been in the part that is lost.";
     }
-    if (trace->notices[GW_LAUNCHES_WITHOUT_OPS] > 0) {
+    if (request->facts->notices[GW_LAUNCHES_WITHOUT_OPS] > 0) {
         return "Kernels were launched, so the profiler failed to record them, or was collecting counters instead.";
     }
     return gw_format(request->pool, "The program ran none while it was recorded, or GPU tracing was off: %s.",
@@ -349,23 +328,22 @@ static void run_summary(const struct gw_request *request)
         summarize_without_gpu(request);
         return;
     }
-    const struct gw_diagnosis *diagnosis = gw_diagnose(request);
-    const struct gw_scope *scope = &diagnosis->scope;
-    gw_findings findings = gw_findings_of(diagnosis);
-    share_list kernels = top_kernels(diagnosis);
-    struct verdict verdict = {verdict_of(diagnosis, &kernels),
-                              scope->windows ? "steady steps" : "all",
-                              scope->windows ? scope->steps : GW_NULL,
-                              scope->wall_ns,
-                              diagnosis->busy_ns,
-                              scope->wall_ns - diagnosis->busy_ns,
-                              diagnosis->lead_ns};
+    const struct gw_inquiry *inquiry = gw_inquire(request->view);
+    gw_findings findings = inquiry->findings;
+    share_list kernels = top_kernels(request, inquiry);
+    struct verdict verdict = {verdict_of(inquiry, &kernels),
+                              inquiry->steps ? "steady steps" : "all",
+                              inquiry->steps ? inquiry->steps : GW_NULL,
+                              inquiry->wall_ns,
+                              inquiry->busy_ns,
+                              inquiry->wall_ns - inquiry->busy_ns,
+                              inquiry->lead_ns};
 
     gw_add_rows(request->result, &verdict_table, &verdict, 1);
-    add_budget(diagnosis);
+    add_budget(request, inquiry);
     add_devices(request);
-    note_steps(diagnosis);
-    add_shares(request, &kernels_table, kernels, scope->wall_ns);
+    note_steps(request, inquiry);
+    add_shares(request, &kernels_table, kernels, inquiry->wall_ns);
     GW_ADD_TABLE(request->result, &gw_top_findings_table, findings);
     gw_note_next_command(request->result, findings.count > gw_top_findings_table.screen_rows ? "findings TRACE"
                                           : gw_ratio(verdict.idle_ns, verdict.wall_ns) >= NOTABLE_IDLE_SHARE

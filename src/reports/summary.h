@@ -3,5 +3,5 @@
 
 #include "reports/report.h"
 
-// "PyTorch profiler · NVIDIA B200 · 1 step". It counts steps only if they have been worked out.
-const char *gw_headline(struct gw_pool *pool, struct gw_view *view);
+// "PyTorch profiler · NVIDIA B200 · 1 step". It counts steps only if the view was asked for them.
+const char *gw_headline(struct gw_pool *pool, const struct gw_view *view);

@@ -46,7 +46,7 @@ static const struct gw_table_spec longest_table = GW_TABLE("longest_syncs", "The
 static const struct gw_table_spec waits_table =
     GW_TABLE("stream_waits", "Waits that hold up a stream, and not the host", GW_GRID, 0, wait_columns);
 
-static void add_to(struct row *row, const struct gw_sync *sync)
+static void add_to(struct row *row, const struct gw_priced_sync *sync)
 {
     row->cost_ns = row->calls++ == 0          ? sync->cost_ns
                    : sync->cost_ns == GW_NULL ? row->cost_ns
@@ -73,10 +73,11 @@ static void add_longest(const struct gw_request *request, const gw_leaders *long
     row_list rows = {0};
 
     GW_EACH (leader, *longest) {
-        const struct gw_sync *sync = leader->item;
+        const struct gw_priced_sync *priced = leader->item;
+        const struct gw_sync *sync = priced->sync;
         const struct gw_interval *call = gw_call_of(request->trace, sync);
-        struct gw_context context = gw_context_at(request->view, sync->thread, call->start_ns);
-        gw_texts stack = gw_stack_at(request->view, request->pool, sync->thread, call->start_ns);
+        struct gw_context context = gw_context_at(request->facts, sync->thread, call->start_ns);
+        gw_texts stack = gw_stack_at(request->facts, request->pool, sync->thread, call->start_ns);
         struct gw_buffer text = {.pool = request->pool};
 
         for (size_t i = stack.count; i-- > 0;) {
@@ -84,10 +85,10 @@ static void add_longest(const struct gw_request *request, const gw_leaders *long
         }
         *GW_APPEND(request->pool, rows) = (struct row){
             .name = gw_text(request->trace, call->name),
-            .site = gw_site_text(request->view, gw_site_of(request->view, &context)),
+            .site = gw_site_text(request->facts, gw_site_of(request->facts, &context)),
             .stack = text.length ? gw_buffer_text(&text) : NULL,
-            .total_ns = sync->blocked_ns,
-            .cost_ns = sync->cost_ns,
+            .total_ns = priced->blocked_ns,
+            .cost_ns = priced->cost_ns,
             .start_ns = call->start_ns,
             .process = gw_pid_of(request->trace, request->trace->threads.items[sync->thread].process),
         };
@@ -107,7 +108,7 @@ static void add_stream_waits(const struct gw_request *request)
 
             if (duration_ns != GW_NULL) {
                 add_to(GW_GROUP(request->pool, row_of_name, rows, call->name, gw_text(request->trace, call->name)),
-                       &(struct gw_sync){.blocked_ns = duration_ns});
+                       &(struct gw_priced_sync){.blocked_ns = duration_ns});
             }
         }
     }
@@ -124,15 +125,17 @@ static void run_syncs(const struct gw_request *request)
     gw_leaders longest = {0};
 
     for (uint32_t process = 0; process < request->trace->processes.count; process++) {
-        GW_EACH (sync, gw_syncs_of(view, process)->all) {
-            const struct gw_interval *call = gw_call_of(request->trace, sync);
-            struct gw_context context = gw_context_at(view, sync->thread, call->start_ns);
-            uint32_t site = gw_site_of(view, &context);
+        gw_priced_syncs syncs = gw_price_syncs(request->pool, view, process);
+
+        GW_EACH (sync, syncs) {
+            const struct gw_interval *call = gw_call_of(request->trace, sync->sync);
+            struct gw_context context = gw_context_at(view->facts, sync->sync->thread, call->start_ns);
+            uint32_t site = gw_site_of(view->facts, &context);
             uint32_t op = context.outermost_operation ? context.outermost_operation->name : GW_NONE;
 
             add_to(GW_GROUP(request->pool, row_of_name, names, call->name, gw_text(request->trace, call->name)), sync);
-            add_to(GW_GROUP(request->pool, row_of_site, sites, gw_pair(site, op), .site = gw_site_text(view, site),
-                            .op = gw_text(request->trace, op)),
+            add_to(GW_GROUP(request->pool, row_of_site, sites, gw_pair(site, op),
+                            .site = gw_site_text(view->facts, site), .op = gw_text(request->trace, op)),
                    sync);
             gw_offer(request->pool, &longest, LONGEST_COUNT, (struct gw_leader){sync->blocked_ns, .item = sync});
         }

@@ -1,7 +1,8 @@
 // What the HTML page draws. A small trace goes in whole. Of a large one the page gets an overview, and full detail
 // in a few windows: a typical step, and the places that the findings point at.
+#include "derive/blame.h"
 #include "derive/names.h"
-#include "findings/findings.h"
+#include "reports/findings.h"
 
 #define MAX_BLOCKS 60000
 #define OVERVIEW_BINS 1200
@@ -99,15 +100,15 @@ static void draw(struct lane *lane, struct gw_span span, int64_t label)
 }
 
 // For each bin, the thousandths of it that were busy and that were idle for each cause.
-static void draw_overview(struct drawing *drawing, const struct gw_device *device, const char *name)
+static void draw_overview(struct drawing *drawing, struct gw_gpu_view *gpu, const char *name)
 {
     const struct gw_request *request = drawing->request;
-    const struct gw_timeline *timeline = gw_timeline_of(request->view, device);
+    const struct gw_timeline *timeline = gw_timeline_of(gpu);
     struct gw_span time = drawing->windows.items[0].start_ns < drawing->windows.items[0].end_ns
                               ? GW_SPAN_OF(drawing->windows.items)
                               : (struct gw_span){0, 1};
     int64_t bin_ns = gw_length_ns(time) / OVERVIEW_BINS + 1;
-    struct gw_cover busy = gw_cover_of(request->pool, gw_busy_spans(request->pool, device));
+    struct gw_cover busy = gw_cover_of(request->pool, gw_busy_spans(request->pool, gpu));
     struct lane *lane = add_lane(drawing, name, "overview");
     size_t first_gap = 0;
 
@@ -119,7 +120,7 @@ static void draw_overview(struct drawing *drawing, const struct gw_device *devic
         for (size_t i = first_gap; i < timeline->gaps.count && timeline->gaps.items[i].start_ns < bin.end_ns; i++) {
             struct gw_span parts[GW_CAUSES];
 
-            gw_split_gap(request->trace, &timeline->gaps.items[i], parts);
+            gw_split_gap(request->facts, &timeline->gaps.items[i], parts);
             for (int cause = 0; cause < GW_CAUSES; cause++) {
                 cause_ns[cause] += gw_length_ns(gw_clip(parts[cause], bin));
             }
@@ -133,12 +134,12 @@ static void draw_overview(struct drawing *drawing, const struct gw_device *devic
     }
 }
 
-static void draw_ops(struct drawing *drawing, const struct gw_device *device)
+static void draw_ops(struct drawing *drawing, struct gw_gpu_view *gpu)
 {
     const struct gw_request *request = drawing->request;
     struct gw_map lane_of_stream = {0};
 
-    GW_EACH (op, device->ops) {
+    GW_EACH_OP (op, gpu) {
         if (!takes(drawing, GW_SPAN_OF(op))) {
             continue;
         }
@@ -157,32 +158,32 @@ static void draw_ops(struct drawing *drawing, const struct gw_device *device)
         }
         int64_t label =
             LABEL(drawing, OP_LABEL, op->name, gw_short_name(request->pool, gw_text(request->trace, op->name)),
-                  gw_category_of(request->view, op));
+                  gw_category_text(request->facts, op));
 
-        draw(&drawing->lanes.items[*lane], GW_SPAN_OF(op), label);
+        draw(&drawing->lanes.items[*lane], gw_shown_span(gpu, op), label);
     }
 }
 
-static void draw_gaps(struct drawing *drawing, const struct gw_device *device)
+static void draw_gaps(struct drawing *drawing, struct gw_gpu_view *gpu)
 {
     const struct gw_request *request = drawing->request;
     struct lane *lane = add_lane(drawing, "idle", "idle");
 
-    GW_EACH (gap, gw_timeline_of(request->view, device)->gaps) {
+    GW_EACH (gap, gw_timeline_of(gpu)->gaps) {
         if (!takes(drawing, GW_SPAN_OF(gap))) {
             continue;
         }
         struct gw_span parts[GW_CAUSES];
 
-        gw_split_gap(request->trace, gap, parts);
+        gw_split_gap(request->facts, gap, parts);
         for (enum gw_cause cause = GW_HOST; cause < GW_CAUSES; cause++) {
             struct gw_gap part = *gap;
 
             part.start_ns = parts[cause].start_ns;
             part.end_ns = parts[cause].end_ns;
             if (GW_DURATION(&part) > 0) {
-                struct gw_idle_piece main = gw_main_piece_of(request->view, request->pool, &part);
-                const char *site = gw_site_text(request->view, main.site);
+                struct gw_site_time main = gw_main_site_of(request->facts, request->pool, &part);
+                const char *site = gw_site_text(request->facts, main.site);
 
                 draw(lane, parts[cause],
                      LABEL(drawing, IDLE_LABEL, gw_pair(main.reason, main.site),
@@ -244,7 +245,7 @@ static void draw_host(struct drawing *drawing)
 // From the start of a place, as much as holds a window's share of ops; and a little before it.
 static void add_window(struct drawing *drawing, struct gw_span place, const char *what, size_t max_ops)
 {
-    const struct gw_device *device = drawing->request->trace->devices.items;
+    const struct gw_device *device = drawing->request->view->gpus.items[0].device;
     size_t first = GW_COUNT_UP_TO(device->ops, place.start_ns);
     size_t last = gw_min_size(GW_COUNT_UP_TO(device->ops, place.end_ns) + max_ops / 8, first + max_ops);
 
@@ -263,24 +264,24 @@ static void choose_windows(struct drawing *drawing)
 {
     const struct gw_request *request = drawing->request;
     const struct gw_trace *trace = request->trace;
-    struct gw_span time = trace->devices.count ? (struct gw_span){INT64_MAX, GW_NULL} : trace->time;
-    size_t max_ops = MAX_BLOCKS / 20 / gw_max_size(1, gw_min_size(trace->devices.count, MAX_DEVICES));
+    struct gw_span time = request->view->gpus.count ? (struct gw_span){INT64_MAX, GW_NULL} : trace->time;
+    size_t max_ops = MAX_BLOCKS / 20 / gw_max_size(1, gw_min_size(request->view->gpus.count, MAX_DEVICES));
     size_t ops = 0;
     gw_spans detail = {0};
 
-    GW_EACH (device, trace->devices) {
-        struct gw_span own = gw_timeline_of(request->view, device)->time;
-        int64_t marker_ns = gw_or(gw_steps_of(request->view, device)->first_marker_ns, own.start_ns);
+    GW_EACH (gpu, request->view->gpus) {
+        struct gw_span own = gw_timeline_of(gpu)->time;
+        int64_t marker_ns = gw_or(gw_steps_of(gpu)->first_marker_ns, own.start_ns);
 
         time =
             (struct gw_span){gw_min(time.start_ns, gw_min(marker_ns, own.start_ns)), gw_max(time.end_ns, own.end_ns)};
-        ops += device->ops.count;
+        ops += gpu->op_count;
     }
     *GW_APPEND(request->pool, drawing->windows) = (struct window){time.start_ns, time.end_ns, "all"};
     if (ops > MAX_BLOCKS / 5) {
-        const struct gw_steps *steps = gw_steps_of(request->view, trace->devices.items);
+        const struct gw_steps *steps = gw_steps_of(request->view->gpus.items);
         const struct gw_step *typical = gw_typical_step(request->pool, steps, gw_main_step_kind(steps));
-        gw_findings findings = gw_findings_of(gw_diagnose(request));
+        gw_findings findings = gw_inquire(request->view)->findings;
 
         add_window(drawing, typical ? typical->window : time, typical ? "a typical step" : "the start", 2 * max_ops);
         GW_EACH (finding, findings) {
@@ -302,11 +303,12 @@ static void run_timeline(const struct gw_request *request)
     struct drawing drawing = {request, .blocks_left = MAX_BLOCKS};
 
     choose_windows(&drawing);
-    for (size_t i = 0; i < trace->devices.count && i < MAX_DEVICES; i++) {
-        draw_overview(&drawing, &trace->devices.items[i],
-                      gw_format(request->pool, "GPU %lld", (long long)gw_or(trace->devices.items[i].number, 0)));
-        draw_ops(&drawing, &trace->devices.items[i]);
-        draw_gaps(&drawing, &trace->devices.items[i]);
+    for (size_t i = 0; i < request->view->gpus.count && i < MAX_DEVICES; i++) {
+        draw_overview(
+            &drawing, &request->view->gpus.items[i],
+            gw_format(request->pool, "GPU %lld", (long long)gw_or(request->view->gpus.items[i].device->number, 0)));
+        draw_ops(&drawing, &request->view->gpus.items[i]);
+        draw_gaps(&drawing, &request->view->gpus.items[i]);
     }
     draw_host(&drawing);
     GW_EACH (lane, drawing.lanes) {
@@ -316,7 +318,7 @@ static void run_timeline(const struct gw_request *request)
     GW_ADD_TABLE(request->result, &labels_table, drawing.labels);
     GW_ADD_TABLE(request->result, &windows_table, drawing.windows);
     gw_note(request->result, "The timeline leaves out Python frames and inner operators%s%s.%s",
-            trace->devices.count > MAX_DEVICES ? ", and all but the first 8 GPUs" : "",
+            request->view->gpus.count > MAX_DEVICES ? ", and all but the first 8 GPUs" : "",
             trace->threads.count > MAX_THREADS ? ", and all but the 4 busiest threads" : "",
             drawing.windows.count > 1 || drawing.blocks_left == 0
                 ? gw_format(request->pool,

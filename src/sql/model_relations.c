@@ -1,4 +1,5 @@
-// The model's events. Ids count through all inputs, so they alone are enough for a join.
+// The model's events. Ids count through all inputs, so they alone are enough for a join, and
+// no selection changes them.
 #include "derive/host.h"
 #include "derive/steps.h"
 #include "sql/relation.h"
@@ -73,7 +74,15 @@ struct segment {
     uint32_t input, owner;
 };
 
+struct step_start {
+    struct gw_span host;
+    int64_t number;
+};
+
+typedef GW_VECTOR(struct step_start) step_starts;
+
 struct gw_model_ids {
+    step_starts **step_starts; // for each input and process
     GW_VECTOR(struct segment) segments[RELATION_KINDS];
     size_t row_counts[RELATION_KINDS];
     size_t *first_thread_segment; // for each input
@@ -86,20 +95,37 @@ static void add_segment(struct gw_catalog *catalog, struct gw_model_ids *ids, in
     ids->row_counts[kind] += rows;
 }
 
+static step_starts *list_step_starts(struct gw_pool *pool, struct gw_facts *facts)
+{
+    step_starts *starts = GW_NEW_ARRAY(pool, step_starts, facts->trace->processes.count);
+
+    GW_EACH (device, facts->trace->devices) {
+        GW_EACH (step, gw_device_steps(facts, device)->all) {
+            *GW_APPEND(pool, starts[device->process]) = (struct step_start){step->host, step->number};
+        }
+    }
+    for (size_t process = 0; process < facts->trace->processes.count; process++) {
+        GW_SORT_BY_KEY(pool, starts[process], NULL);
+    }
+    return starts;
+}
+
 static size_t prepare(struct gw_relation *relation)
 {
     struct gw_catalog *catalog = relation->catalog;
     struct gw_model_ids *ids = catalog->ids ? catalog->ids : GW_NEW(catalog->pool, struct gw_model_ids);
 
-    ids->first_thread_segment =
-        catalog->ids ? ids->first_thread_segment : GW_NEW_ARRAY(catalog->pool, size_t, catalog->views.count);
+    if (!catalog->ids) {
+        ids->first_thread_segment = GW_NEW_ARRAY(catalog->pool, size_t, catalog->views.count);
+        ids->step_starts = GW_NEW_ARRAY(catalog->pool, step_starts *, catalog->views.count);
+    }
     for (uint32_t input = 0; !catalog->ids && input < catalog->views.count; input++) {
         if (!catalog->views.items[input]) {
             continue;
         }
         const struct gw_trace *trace = catalog->views.items[input]->trace;
 
-        gw_stepping_of(catalog->views.items[input]);
+        ids->step_starts[input] = list_step_starts(catalog->pool, catalog->views.items[input]->facts);
         ids->first_thread_segment[input] = ids->segments[GW_CALL].count;
         for (uint32_t i = 0; i < trace->threads.count * GW_INTERVAL_KINDS; i++) {
             add_segment(catalog, ids, (int)(i % GW_INTERVAL_KINDS), input, i / GW_INTERVAL_KINDS,
@@ -132,7 +158,7 @@ static int64_t id_of(const struct reading *reading, enum gw_interval_kind kind, 
     }
     if ((uintptr_t)interval - (uintptr_t)threads[thread].intervals[kind].items >=
         threads[thread].intervals[kind].count * sizeof *interval) {
-        thread = gw_main_thread(reading->view, threads[thread].process);
+        thread = gw_main_thread(reading->view->facts, threads[thread].process);
     }
     return reading->ids->segments[kind]
                .items[reading->ids->first_thread_segment[reading->segment->input] + thread]
@@ -147,19 +173,12 @@ static void set_owners(const struct reading *reading, uint32_t thread, struct gw
     row->range_id = id_of(reading, GW_RANGE, thread, context.range);
 }
 
-static int64_t step_at(struct gw_view *view, uint32_t process, int64_t at_ns)
+static int64_t step_at(const struct reading *reading, uint32_t process, int64_t at_ns)
 {
-    GW_EACH (device, view->trace->devices) {
-        const struct gw_steps *steps = gw_steps_of(view, device);
-        size_t begun = device->process != process || !steps->all.count
-                           ? 0
-                           : gw_count_up_to(&steps->all.items->host, steps->all.count, sizeof(struct gw_step), at_ns);
+    const step_starts *starts = &reading->ids->step_starts[reading->segment->input][process];
+    size_t begun = GW_COUNT_UP_TO(*starts, at_ns);
 
-        if (begun > 0 && gw_span_has(steps->all.items[begun - 1].host, at_ns)) {
-            return steps->all.items[begun - 1].number;
-        }
-    }
-    return GW_NULL;
+    return begun > 0 && gw_span_has(starts->items[begun - 1].host, at_ns) ? starts->items[begun - 1].number : GW_NULL;
 }
 
 static bool read_op(const struct reading *reading, struct row *row)
@@ -168,7 +187,14 @@ static bool read_op(const struct reading *reading, struct row *row)
     const struct gw_device *device = &trace->devices.items[reading->segment->owner];
     const struct gw_op *op = &device->ops.items[reading->index];
     const struct gw_work *work = gw_work_of(trace, op);
-    const struct gw_interval *launch = gw_launch_of(trace, op);
+    const struct gw_gpu_view *gpu = reading->view->gpu_of_device[reading->segment->owner];
+    struct gw_facts *facts = reading->view->facts;
+
+    if (!gpu || !gw_shows_op(gpu, op)) {
+        return false;
+    }
+    const struct gw_interval *launch = gw_launch_of(facts, op);
+    const struct gw_step *step = gw_step_of(facts, device, op);
 
     *row = (struct row){
         .process = gw_pid_of(trace, device->process),
@@ -177,11 +203,11 @@ static bool read_op(const struct reading *reading, struct row *row)
         .queue = work->queue,
         .graph_id = work->graph,
         .graph_node = op->has_node ? (int64_t)op->node : GW_NULL,
-        .start_ns = op->start_ns,
-        .end_ns = op->end_ns,
+        .start_ns = gw_shown_span(gpu, op).start_ns,
+        .end_ns = gw_shown_span(gpu, op).end_ns,
         .correlation = op->correlation,
-        .step = op->step == GW_NONE ? GW_NULL : gw_steps_of(reading->view, device)->all.items[op->step].number,
-        .launch_id = id_of(reading, GW_CALL, op->thread, launch),
+        .step = step ? step->number : GW_NULL,
+        .launch_id = id_of(reading, GW_CALL, gw_facts_of(facts, op)->thread, launch),
         .launch_start_ns = launch ? launch->start_ns : GW_NULL,
         .workgroups = gw_workgroups(work),
         .registers = work->registers,
@@ -189,13 +215,13 @@ static bool read_op(const struct reading *reading, struct row *row)
         .bytes = work->bytes,
         .name = gw_text(trace, op->name),
         .kind = gw_op_kind_name(op->kind),
-        .category = gw_category_of(reading->view, op),
+        .category = gw_category_text(reading->view->facts, op),
         .direction = gw_direction_name(work->direction),
-        .in_graph = op->in_graph,
+        .in_graph = gw_in_graph(facts, op),
     };
     memcpy(row->grid, work->grid, sizeof row->grid);
     memcpy(row->block, work->block, sizeof row->block);
-    set_owners(reading, op->thread, gw_context_of_op(reading->view, op), row);
+    set_owners(reading, gw_facts_of(facts, op)->thread, gw_context_of_op(reading->view->facts, op), row);
     return true;
 }
 
@@ -210,7 +236,7 @@ static bool read_host_event(const struct reading *reading, uint32_t thread_index
                         .name = gw_text(trace, name),
                         .start_ns = span.start_ns,
                         .end_ns = span.end_ns,
-                        .step = step_at(reading->view, thread->process, span.start_ns)};
+                        .step = step_at(reading, thread->process, span.start_ns)};
     return gw_host_ns(reading->view, thread->process, span) != GW_NULL;
 }
 
@@ -225,8 +251,8 @@ static bool read_interval(const struct reading *reading, enum gw_interval_kind k
     if (kind == GW_CALL) {
         row->correlation = interval->correlation;
         row->role = gw_role_name(gw_role_of(trace, interval));
-        row->is_sync = (reading->view->call_flags[thread][reading->index] & GW_CALL_BLOCKED) != 0;
-        set_owners(reading, thread, gw_context_at(reading->view, thread, interval->start_ns), row);
+        row->is_sync = (reading->view->facts->call_flags[thread][reading->index] & GW_CALL_BLOCKED) != 0;
+        set_owners(reading, thread, gw_context_at(reading->view->facts, thread, interval->start_ns), row);
     } else if (kind == GW_OPERATOR) {
         row->shapes = gw_text(trace, gw_inputs_of(trace, interval)->shapes);
         row->types = gw_text(trace, gw_inputs_of(trace, interval)->types);
@@ -248,13 +274,16 @@ static bool read_row(struct gw_relation *relation, size_t id, int64_t *input, st
         : relation->kind == OPS ? read_op(&reading, &row)
                                 : read_interval(&reading, (enum gw_interval_kind)relation->kind, &row);
 
+    if (!shown) {
+        return false;
+    }
     row.id = (int64_t)id;
     row.duration_ns = row.end_ns - row.start_ns;
     *input = segment->input;
     for (size_t column = 0; column < relation->spec->column_count; column++) {
         values[column] = gw_value_in(&row, &relation->spec->columns[column]);
     }
-    return shown;
+    return true;
 }
 
 void gw_add_model_relations(struct gw_catalog *catalog)

@@ -6,11 +6,11 @@
 #include "io/database_output.h"
 
 #define SCREEN_ROWS 40
+#define STEPS_PER_CANCEL_CHECK 10000 // of SQLite's virtual machine
 
 struct gw_sql {
     struct gw_catalog catalog;
     sqlite3 *connection;
-    struct gw_pool *query_pool;
 };
 
 static void fill_catalog(struct gw_catalog *catalog, struct gw_pool *pool, gw_views views)
@@ -66,6 +66,11 @@ static void call_short_name(sqlite3_context *call, int count, sqlite3_value **ar
     gw_pool_free(shortening.pool);
 }
 
+static int is_cancelled(void *pool)
+{
+    return gw_is_cancelled(pool);
+}
+
 struct gw_sql *gw_sql_open(struct gw_pool *pool, gw_views views)
 {
     struct gw_sql *sql = GW_NEW(pool, struct gw_sql);
@@ -83,6 +88,7 @@ struct gw_sql *gw_sql_open(struct gw_pool *pool, gw_views views)
     sqlite3_db_config(sql->connection, SQLITE_DBCONFIG_ENABLE_FTS3_TOKENIZER, 0, NULL);
     sqlite3_enable_load_extension(sql->connection, 0);
     sqlite3_set_authorizer(sql->connection, forbid_side_effects, NULL);
+    sqlite3_progress_handler(sql->connection, STEPS_PER_CANCEL_CHECK, is_cancelled, pool);
     return sql;
 }
 
@@ -91,6 +97,7 @@ static _Noreturn void fail_query(struct gw_sql *sql)
     int code = sqlite3_errcode(sql->connection);
     const char *message = sqlite3_errmsg(sql->connection);
 
+    gw_check_cancel(sql->catalog.pool);
     if (sql->catalog.failed) {
         gw_rethrow(&sql->catalog.error);
     }
@@ -159,13 +166,10 @@ static struct gw_value value_of(struct gw_result *result, sqlite3_stmt *statemen
 
 void gw_sql_query(struct gw_sql *sql, struct gw_result *result, const char *statement)
 {
-    struct gw_pool *scratch = gw_pool_new(sql->catalog.pool);
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(sql->catalog.pool);
     GW_VECTOR(struct gw_value) values = {0};
     int status;
 
-    gw_pool_free(sql->query_pool); // the last one may have failed halfway
-    sql->query_pool = scratch;
-    sql->catalog.failed = false;
     sqlite3_stmt *prepared = prepare_one(sql, scratch, statement);
     struct gw_table *table = gw_add_blank_table(result, spec_of(result, prepared), 0);
 
@@ -225,6 +229,7 @@ void gw_sql_export(struct gw_pool *pool, gw_views views, const char *path)
     GW_EACH (relation, catalog->relations) {
         const char *name = (*relation)->spec->name;
 
+        gw_check_cancel(scratch);
         (*relation)->prepare(*relation); // here, a failure has its own words
         gw_database_execute(database, gw_format(scratch, "CREATE TABLE \"%s\" AS SELECT * FROM live_%s", name, name));
     }

@@ -8,7 +8,8 @@ struct gw_sql;
 // The views must outlive it.
 struct gw_sql *gw_sql_open(struct gw_pool *pool, gw_views views);
 
-// Adds the table "result". A statement that is wrong, or that would write, is a usage error.
+// Adds the table "result". A statement that is wrong, or that would write, is a usage error. After any failure,
+// `sql` is only good for freeing.
 void gw_sql_query(struct gw_sql *sql, struct gw_result *result, const char *statement);
 
 // Adds the table "schema".

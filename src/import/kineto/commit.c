@@ -111,7 +111,6 @@ static void commit_op(struct gw_trace *trace, struct kineto_parser *parser, cons
         .name = commit_name(trace, parser, event->name, false),
         .kind = (uint8_t)(GW_KERNEL + (event->kind - KINETO_KERNEL)),
         .node = event->node,
-        .in_graph = event->flag,
         .has_node = event->flag,
     };
 

@@ -44,12 +44,12 @@ static void read_gpu(struct kineto_import *import, struct gw_json *json)
 }
 
 // A version may be a string or a number.
-static void read_fact(struct kineto_import *import, struct gw_json *json, const char *name)
+static void read_property(struct kineto_import *import, struct gw_json *json, const char *name)
 {
     struct gw_slice value = gw_json_peek(json) == '"' ? gw_json_string(json).raw : gw_json_skip(json);
 
     if (value.length > 0 && value.length < 64) {
-        gw_add_fact(import->trace, name, gw_copy_bytes(import->pool, value.bytes, value.length));
+        gw_add_property(import->trace, name, gw_copy_bytes(import->pool, value.bytes, value.length));
     }
 }
 
@@ -63,7 +63,7 @@ static void read_distributed_info(struct kineto_import *import, struct gw_json *
         } else if (gw_slice_is(key, "world_size")) {
             import->trace->world_size = gw_json_any_number(json, 0);
         } else if (gw_slice_is(key, "nccl_version")) {
-            read_fact(import, json, "NCCL version");
+            read_property(import, json, "NCCL version");
         } else {
             gw_json_skip(json);
         }
@@ -83,9 +83,9 @@ void kineto_read_metadata(struct kineto_import *import, struct gw_slice key, str
     } else if (gw_slice_is(key, "baseTimeNanoseconds")) {
         import->base_time_ns = gw_json_any_number(json, 0);
     } else if (gw_slice_is(key, "cuda_runtime_version")) {
-        read_fact(import, json, "CUDA runtime version");
+        read_property(import, json, "CUDA runtime version");
     } else if (gw_slice_is(key, "hip_runtime_version")) {
-        read_fact(import, json, "HIP runtime version");
+        read_property(import, json, "HIP runtime version");
     }
 }
 

@@ -146,6 +146,6 @@ int64_t nsight_read_through_nsys(struct gw_input *input, struct gw_trace *trace,
     if (!gw_nsight_sqlite_importer.probe(exported)) {
         gw_fail(GW_ERROR_INPUT, "%s, and `nsys export` wrote no trace; to see why, %s", why, by_hand);
     }
-    gw_add_fact(trace, "read through", "nsys export");
+    gw_add_property(trace, "read through", "nsys export");
     return gw_nsight_sqlite_importer.read(exported, trace);
 }

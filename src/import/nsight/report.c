@@ -333,7 +333,7 @@ static void read_version(struct report *report)
     int64_t year = gw_leading_number(version);
 
     version[strspn(version, "0123456789.")] = '\0';
-    gw_add_fact(report->import.trace, "Nsight Systems version", *version ? version : NULL);
+    gw_add_property(report->import.trace, "Nsight Systems version", *version ? version : NULL);
     report->import.exports_overhead = year >= FIRST_YEAR_WITH_OVERHEAD;
     report->import.trace->notices[GW_UNVERIFIED_VERSION] =
         year > NEWEST_VERIFIED_YEAR ||

@@ -103,12 +103,12 @@ static int64_t first_integer(struct gw_database *database, const char *table, co
     return gw_next_row(rows) ? gw_row_integer(rows, 0) : GW_NULL;
 }
 
-static void read_facts(struct gw_database *database, struct gw_trace *trace)
+static void read_properties(struct gw_database *database, struct gw_trace *trace)
 {
     const char *table = gw_database_has_table(database, "META_DATA_EXPORT") ? "META_DATA_EXPORT" : "EXPORT_META_DATA";
 
-    gw_add_fact(trace, "Nsight Systems version",
-                gw_database_setting(database, table, "name value", "EXPORT_PRODUCT_VERSION"));
+    gw_add_property(trace, "Nsight Systems version",
+                    gw_database_setting(database, table, "name value", "EXPORT_PRODUCT_VERSION"));
     trace->epoch_ns = first_integer(database, "TARGET_INFO_SESSION_START_TIME", "utcEpochNs");
     // The messages themselves may quote private paths.
     for (struct gw_rows *rows = gw_select(database, "DIAGNOSTIC_EVENT", "severity"); gw_next_row(rows);) {
@@ -135,7 +135,7 @@ static int64_t read_nsight_sqlite(struct gw_input *input, struct gw_trace *trace
         nsight_name_thread(&import, gw_row_integer(rows, 0), gw_row_integer(rows, 1));
     }
     read_gpus(database, &import);
-    read_facts(database, trace);
+    read_properties(database, trace);
     nsight_finish(&import);
     return 0;
 }

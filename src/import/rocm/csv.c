@@ -428,7 +428,7 @@ static int64_t read_rocprof_csv(struct gw_input *input, struct gw_trace *trace)
         }
     }
     if (run.agents.count == 0 && trace->devices.count > 0) {
-        gw_add_fact(trace, "device numbers", "agent numbers, since there is no agent_info.csv");
+        gw_add_property(trace, "device numbers", "agent numbers, since there is no agent_info.csv");
     }
     rocm_link_through_hsa(input->pool, trace, &run.hsa_calls);
     return GW_NULL;

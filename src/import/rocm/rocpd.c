@@ -341,7 +341,7 @@ static void open_set(struct table_set *set)
                 "`rocpd convert --output-format csv`, or record with --output-format csv",
                 (long long)gw_or(gw_leading_number(schema), 0), SUPPORTED_SCHEMA);
     }
-    gw_add_fact(set->trace, "rocpd schema", schema);
+    gw_add_property(set->trace, "rocpd schema", schema);
     set->process =
         gw_add_process(set->trace, set->number, gw_next_row(processes) ? gw_row_integer(processes, 0) : GW_NULL);
     set->strings = gw_select_by_key(database, table(set, "string"), "id string");

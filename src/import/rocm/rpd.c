@@ -164,7 +164,8 @@ static int64_t read_rpd(struct gw_input *input, struct gw_trace *trace)
     };
 
     trace->vendor = GW_AMD;
-    gw_add_fact(trace, "rpd schema", gw_database_setting(database, "rocpd_metadata", "tag value", "schema_version"));
+    gw_add_property(trace, "rpd schema",
+                    gw_database_setting(database, "rocpd_metadata", "tag value", "schema_version"));
     scan(&rpd, "rocpd_api", "id pid tid start end apiName_id args_id", take_call);
     scan(&rpd, "rocpd_api_ops", "api_id op_id", take_link);
     scan(&rpd, "rocpd_op", "id gpuId queueId start end description_id opType_id", take_op);

@@ -1,0 +1,14 @@
+// What the traced program is built on, so that advice can speak its language.
+#pragma once
+
+#include "derive/facts.h"
+
+enum gw_framework {
+    GW_NO_FRAMEWORK,
+    GW_PYTORCH,
+    GW_VLLM, // the servers are built on PyTorch
+    GW_SGLANG,
+    GW_FRAMEWORKS
+};
+
+enum gw_framework gw_framework_of(struct gw_facts *facts);

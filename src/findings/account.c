@@ -1,0 +1,110 @@
+// What the rules share: their book-keeping, and some words.
+#include "derive/blame.h"
+#include "derive/names.h"
+#include "findings/rule.h"
+
+int64_t gw_long_plain_ns(const struct gw_idle_case *idle)
+{
+    int64_t long_ns = 0;
+
+    if (gw_idle_ns(&idle->whole, GW_HOST_REASONS) >= GW_LONG_HOST_WORK_NS) {
+        long_ns += gw_idle_ns(&idle->left, GW_PLAIN_REASONS & GW_HOST_REASONS);
+    }
+    if (gw_idle_ns(&idle->whole, GW_PLAIN_REASONS & GW_LAUNCH_REASONS) >= GW_LONG_HOST_WORK_NS) {
+        long_ns += gw_idle_ns(&idle->left, GW_PLAIN_REASONS & GW_LAUNCH_REASONS);
+    }
+    return long_ns;
+}
+
+struct gw_account *gw_account_of(const struct gw_inquiry *inquiry, const struct gw_rule *rule)
+{
+    struct gw_account *account = inquiry->accounts.items;
+
+    while (account->rule != rule) {
+        account++;
+    }
+    return account;
+}
+
+void gw_charge(struct gw_account *account, int64_t time_ns, const void *instance, struct gw_span place)
+{
+    bool is_new = instance != account->last_case;
+
+    account->time_ns += time_ns;
+    account->count += is_new;
+    account->last_case = instance;
+    account->case_ns = time_ns + (is_new ? 0 : account->case_ns);
+    if (account->case_ns > account->worst_ns) {
+        account->worst_ns = account->case_ns;
+        account->worst = place;
+    }
+}
+
+void gw_charge_op(struct gw_account *account, const struct gw_op *op, int64_t time_ns)
+{
+    gw_charge(account, time_ns, op, GW_SPAN_OF(op));
+    GW_GROUP(account->inquiry->pool, account->culprit_of_name, account->culprits, op->name, op)->time_ns += time_ns;
+}
+
+void gw_move_account(struct gw_account *from, struct gw_account *to)
+{
+    to->time_ns += from->time_ns;
+    to->idle_ns += from->idle_ns;
+    to->count += from->count;
+    to->worst = from->worst_ns > to->worst_ns ? from->worst : to->worst;
+    to->worst_ns = gw_max(from->worst_ns, to->worst_ns);
+    to->reasons |= from->reasons;
+    GW_EACH (gap, from->gaps) {
+        *GW_APPEND(to->inquiry->pool, to->gaps) = *gap;
+    }
+    *from = (struct gw_account){from->inquiry, from->rule, .state = from->state};
+}
+
+const struct gw_op *gw_top_op(const struct gw_account *account)
+{
+    struct gw_culprit top = {NULL, 0};
+
+    GW_EACH (culprit, account->culprits) {
+        top = culprit->time_ns > top.time_ns ? *culprit : top;
+    }
+    return top.example;
+}
+
+const char *gw_site_of_account(const struct gw_account *account)
+{
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(account->inquiry->pool);
+    struct gw_facts *facts = account->inquiry->facts;
+    const struct gw_op *op = gw_top_op(account);
+    struct gw_blame blame = {facts, .pool = scratch};
+
+    if (op) {
+        struct gw_context context = gw_in_graph(facts, op) ? (struct gw_context){0} : gw_context_of_op(facts, op);
+
+        return gw_site_text(facts, gw_site_of(facts, &context));
+    }
+    GW_EACH (gap, account->gaps) {
+        gw_blame_gap(&blame, *gap);
+    }
+    gw_site_times times = gw_settle_blame(&blame);
+
+    return gw_site_text(facts, gw_top_site(scratch, &times, account->reasons));
+}
+
+const char *gw_top_op_name(const struct gw_account *account)
+{
+    return gw_short_name(account->inquiry->pool, gw_text(account->inquiry->trace, gw_top_op(account)->name));
+}
+
+const char *gw_how_often(const struct gw_account *account)
+{
+    return account->count == 1
+               ? GW_SAY("once, for %s", gw_time(account->worst_ns).text)
+               : GW_SAY("%s times, for up to %s", gw_count(account->count).text, gw_time(account->worst_ns).text);
+}
+
+const char *gw_profiler_caveat(const struct gw_account *account)
+{
+    return gw_has_recorded(account->inquiry->trace, GW_RECORD_FRAMES)
+               ? " with_stack inflates host time: confirm this without it."
+               : "";
+}

@@ -1,0 +1,23 @@
+// The GPU waits for the driver's allocator.
+#include "findings/rule.h"
+
+static bool describe(const struct gw_account *account, struct gw_finding *finding)
+{
+    finding->title = "The GPU waits for memory to be allocated or freed";
+    finding->evidence = GW_SAY("It sat idle during the driver's allocator calls %s.", gw_how_often(account));
+    finding->fix = gw_uses_pytorch(account)
+                       ? GW_SAY("Warm up first and avoid empty_cache(). If sizes vary, set "
+                                "PYTORCH_%s_ALLOC_CONF=expandable_segments:True.",
+                                gw_by_vendor(account, "CUDA", "HIP", "XPU"))
+                       : GW_SAY("Allocate once and reuse the buffers, or use the pool behind %s.",
+                                gw_by_vendor(account, "cudaMallocAsync", "hipMallocAsync", "async_malloc"));
+    return true;
+}
+
+const struct gw_rule gw_allocator_rule = {
+    .id = "allocator",
+    .min_percent = 2,
+    .reasons = GW_REASON(GW_ALLOCATOR),
+    .waiting = "waiting for memory to be allocated or freed",
+    .describe = describe,
+};

@@ -1,0 +1,31 @@
+// Communication that no compute hides.
+#include "findings/rule.h"
+
+static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
+{
+    GW_EACH_OP (op, gpu) {
+        if (gw_category_of(gpu->view->facts, op) == GW_COMMUNICATION) {
+            gw_charge_op(account, op, gw_budget_ns(gpu, op));
+        }
+    }
+}
+
+static bool describe(const struct gw_account *account, struct gw_finding *finding)
+{
+    bool serving = gw_framework_of(account->inquiry->facts) >= GW_VLLM;
+
+    finding->title = "Communication runs with no compute to hide it";
+    finding->evidence = GW_SAY("%s ran; the most exposed is %s. Their time includes waiting for other ranks.",
+                               gw_counted(account->count, "communication kernel").text, gw_top_op_name(account));
+    finding->fix =
+        GW_SAY("Look for a late rank with `gpuwhy ranks DIR`. If there is none, %s.",
+               serving ? "try a lower tensor-parallel size" : "overlap it with compute, or send less per step");
+    return true;
+}
+
+const struct gw_rule gw_exposed_comm_rule = {
+    .id = "exposed-comm",
+    .min_percent = 5,
+    .examine = examine,
+    .describe = describe,
+};

@@ -1,0 +1,19 @@
+// The GPU waits for Python's garbage collector.
+#include "findings/rule.h"
+
+static bool describe(const struct gw_account *account, struct gw_finding *finding)
+{
+    finding->title = "The GPU waits for Python's garbage collector";
+    finding->evidence = GW_SAY("It sat idle during a collection %s.", gw_how_often(account));
+    finding->fix =
+        "Call gc.freeze() after set-up; or gc.disable(), and collect at a fixed interval on all ranks together.";
+    return true;
+}
+
+const struct gw_rule gw_gc_rule = {
+    .id = "gc",
+    .min_percent = 2,
+    .reasons = GW_REASON(GW_GC),
+    .waiting = "waiting for Python's garbage collector",
+    .describe = describe,
+};

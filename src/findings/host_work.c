@@ -1,0 +1,37 @@
+// Long stretches of work on the host, with nothing queued for the GPU.
+#include "findings/rule.h"
+
+static int64_t claim(struct gw_account *account, const struct gw_idle_case *idle)
+{
+    (void)account;
+    return gw_long_plain_ns(idle);
+}
+
+static bool describe(const struct gw_account *account, struct gw_finding *finding)
+{
+    const struct gw_trace *trace = account->inquiry->trace;
+    bool can_say_where = gw_has_recorded(trace, GW_RECORD_FRAMES);
+    enum gw_record missing = trace->format->how_to_record[GW_RECORD_FRAMES] ? GW_RECORD_FRAMES : GW_RECORD_RANGES;
+
+    finding->title = "The GPU waits for other work on the host";
+    finding->evidence =
+        GW_SAY("The host launched nothing for %s from %s on%s.%s", gw_time(account->worst_ns).text,
+               gw_time(account->worst.start_ns).text,
+               account->count > 1 ? GW_SAY(", the longest of %s such stretches", gw_count(account->count).text) : "",
+               gw_profiler_caveat(account));
+    finding->fix = can_say_where
+                       ? "Shorten that code, or move it where the GPU has work queued. If it is only set-up, leave it "
+                         "out with --from."
+                       : GW_SAY("If it is only set-up, leave it out with --from and --to. To see what it is, %s.",
+                                gw_how_to_record(account->inquiry->pool, trace, missing));
+    return true;
+}
+
+const struct gw_rule gw_host_work_rule = {
+    .id = "host-work",
+    .min_percent = 5,
+    .reasons = GW_PLAIN_REASONS,
+    .claim = claim,
+    .waiting = "waiting for other work on the host",
+    .describe = describe,
+};

@@ -1,0 +1,64 @@
+// What the trace lacks, where that limits what can be said.
+#include "findings/rule.h"
+
+struct state {
+    int64_t unlinked_ns; // of busy time
+};
+
+static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
+{
+    struct state *state = account->state;
+
+    GW_EACH_OP (op, gpu) {
+        if (!gw_is_linked(gpu->view->facts, op) && !gw_work_of(gpu->view->trace, op)->migration) {
+            state->unlinked_ns += gw_budget_ns(gpu, op);
+        }
+    }
+}
+
+static bool is_a_tenth_of(int64_t part, int64_t whole)
+{
+    return gw_ratio(part, whole) >= 0.1;
+}
+
+static bool describe(const struct gw_account *account, struct gw_finding *finding)
+{
+    const struct gw_trace *trace = account->inquiry->trace;
+    struct gw_pool *pool = account->inquiry->pool;
+    const struct state *state = account->state;
+    int64_t lost_launches = account->inquiry->facts->notices[GW_LAUNCHES_WITHOUT_OPS];
+    double unlinked_share = gw_ratio(state->unlinked_ns + account->time_ns, account->inquiry->wall_ns);
+
+    *finding = (struct gw_finding){finding->id, GW_NULL, .title = "The trace cannot explain everything",
+                                   .start_ns = GW_NULL, .end_ns = GW_NULL};
+    if (gw_lost_data_of(trace)) {
+        finding->evidence =
+            GW_SAY("Some of its records were lost or left out (see the warning \"%s\").", gw_lost_data_of(trace));
+        finding->fix = "Read the figures as those of the part that could be read.";
+    } else if (!gw_has_recorded(trace, GW_RECORD_CALLS) && is_a_tenth_of(account->time_ns, account->inquiry->wall_ns)) {
+        finding->evidence =
+            GW_SAY("It has no launch calls, so %s of idle time has no known cause.", gw_time(account->time_ns).text);
+        finding->fix = GW_SAY("To get them, %s.", gw_how_to_record(pool, trace, GW_RECORD_CALLS));
+    } else if (gw_has_recorded(trace, GW_RECORD_CALLS) && unlinked_share >= 0.1) {
+        finding->evidence =
+            GW_SAY("%s of the time belongs to ops whose launch was not recorded.", gw_percent(unlinked_share).text);
+        finding->fix = "Synchronize before the recording starts, or record more steps.";
+    } else if (trace->devices.count > 0 && is_a_tenth_of(lost_launches, account->inquiry->ops + lost_launches)) {
+        finding->evidence = GW_SAY("%s kernel launches have no GPU record.", gw_count(lost_launches).text);
+        finding->fix = "Unless they were captured into a graph, the profiler dropped them: record a shorter stretch.";
+    } else if (is_a_tenth_of(account->inquiry->category_ns[GW_WHOLE_GRAPH], account->inquiry->wall_ns)) {
+        finding->evidence = GW_SAY("%s ran in graphs that were recorded whole, so their kernels and gaps are hidden.",
+                                   gw_time(account->inquiry->category_ns[GW_WHOLE_GRAPH]).text);
+        finding->fix = GW_SAY("To see inside them, %s.", gw_how_to_record(pool, trace, GW_RECORD_GRAPH_NODES));
+    }
+    return finding->evidence;
+}
+
+const struct gw_rule gw_incomplete_trace_rule = {
+    .id = "incomplete-trace",
+    .reasons = GW_REASON(GW_UNLINKED),
+    .waiting = "before ops whose launch was not recorded, so the trace cannot tell why",
+    .examine = examine,
+    .state_bytes = sizeof(struct state),
+    .describe = describe,
+};

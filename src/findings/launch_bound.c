@@ -1,0 +1,51 @@
+// Many short waits for the host: it cannot launch as fast as the GPU finishes.
+#include "findings/rule.h"
+
+#define MIN_GAPS 10
+
+// A few gaps are no pattern. But where most of the host's time comes in many short stretches, the long ones are of
+// the same making.
+static void settle(struct gw_account *account)
+{
+    struct gw_account *work = gw_account_of(account->inquiry, &gw_host_work_rule);
+
+    if (account->count < MIN_GAPS) {
+        gw_move_account(account, work);
+    } else if (account->time_ns >= 2 * work->time_ns) {
+        gw_move_account(work, account);
+    }
+}
+
+static bool describe(const struct gw_account *account, struct gw_finding *finding)
+{
+    static const char *const fixes[] = {
+        [GW_PYTORCH] = "Launch less: torch.compile(mode=\"reduce-overhead\"), torch.cuda.graph, or a larger batch.",
+        [GW_VLLM] = "Let this batch size run as a graph: drop --enforce-eager, or raise the largest capture size.",
+        [GW_SGLANG] = "Let this batch size run as a graph: drop --disable-cuda-graph, or raise --cuda-graph-max-bs.",
+    };
+    GW_LISTS_ALL(fixes, GW_FRAMEWORKS);
+    int64_t ops = gw_max(1, account->inquiry->ops);
+
+    finding->title = "The host cannot launch work as fast as the GPU finishes it";
+    finding->evidence = GW_SAY("%s average %s on the GPU, which then waits %s for the next.%s",
+                               gw_counted(ops, "op").text, gw_time(account->inquiry->busy_ns / ops).text,
+                               gw_time(account->time_ns / ops).text, gw_profiler_caveat(account));
+    if (2 * account->inquiry->graph_ops > ops) {
+        finding->fix = "Most work is in graphs already: capture what runs between them too, or put more work in each.";
+    } else if (gw_uses_pytorch(account)) {
+        finding->fix = fixes[gw_framework_of(account->inquiry->facts)];
+    } else {
+        finding->fix = GW_SAY("Replay the sequence as a %s graph, fuse kernels, or give each more work.",
+                              gw_by_vendor(account, "CUDA", "HIP", "SYCL"));
+    }
+    return true;
+}
+
+const struct gw_rule gw_launch_bound_rule = {
+    .id = "launch-bound",
+    .min_percent = 8,
+    .reasons = GW_PLAIN_REASONS,
+    .waiting = "waiting for the host to launch work",
+    .settle = settle,
+    .describe = describe,
+};

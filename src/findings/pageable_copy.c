@@ -1,0 +1,63 @@
+// Copies from or to host memory that is not pinned.
+#include "findings/rule.h"
+
+#define MIN_BYTES ((int64_t)(64 * GW_KIB)) // smaller copies take no longer than pinned ones
+#define MIN_STAGING_NS (50 * GW_US)
+
+struct state {
+    int64_t bytes, copy_ns;
+};
+
+// The driver first copies pageable memory into a buffer of its own, inside the call.
+static int64_t claim(struct gw_account *account, const struct gw_idle_case *idle)
+{
+    int64_t call_ns = idle->left.reason_ns[GW_COPY_LAUNCH];
+
+    return gw_launch_flags(account->inquiry->facts, idle->next) & GW_CALL_PAGEABLE_COPY && call_ns >= MIN_STAGING_NS
+               ? call_ns
+               : 0;
+}
+
+static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
+{
+    struct state *state = account->state;
+
+    GW_EACH_OP (op, gpu) {
+        const struct gw_work *work = op->kind == GW_COPY ? gw_work_of(account->inquiry->trace, op) : NULL;
+
+        if (work && work->pageable == GW_YES && work->bytes >= MIN_BYTES && !work->migration) {
+            gw_charge_op(account, op, gw_budget_ns(gpu, op));
+            state->bytes = gw_add(state->bytes, work->bytes);
+            state->copy_ns += GW_DURATION(op);
+        }
+    }
+}
+
+static bool describe(const struct gw_account *account, struct gw_finding *finding)
+{
+    const struct state *state = account->state;
+
+    if (!gw_top_op(account)) {
+        return false;
+    }
+    finding->title = "Copies use pageable host memory";
+    finding->evidence = GW_SAY("%s moved at %s GB/s, and such copies hold up the host too.", gw_size(state->bytes).text,
+                               gw_rounded(gw_ratio(state->bytes, gw_max(1, state->copy_ns))).text);
+    finding->fix =
+        gw_uses_pytorch(account)
+            ? "Pin the tensors (pin_memory=True) and copy with non_blocking=True, on a stream of its own to overlap it."
+            : GW_SAY("Allocate the buffers with %s, and copy asynchronously beside the kernels.",
+                     gw_by_vendor(account, "cudaMallocHost", "hipHostMalloc", "sycl::malloc_host"));
+    return true;
+}
+
+const struct gw_rule gw_pageable_copy_rule = {
+    .id = "pageable-copy",
+    .min_percent = 2,
+    .reasons = GW_REASON(GW_COPY_LAUNCH),
+    .claim = claim,
+    .waiting = "while copies from pageable memory were staged",
+    .examine = examine,
+    .state_bytes = sizeof(struct state),
+    .describe = describe,
+};

@@ -1,0 +1,89 @@
+// A finding's rule: how it gathers its evidence, when it speaks, and what it says. Each is one file in this folder,
+// and one line in inquiry.c.
+#pragma once
+
+#include "base/units.h"
+#include "derive/framework.h"
+#include "findings/inquiry.h"
+
+// A gap, as it goes from rule to rule.
+struct gw_idle_case {
+    struct gw_gpu_view *gpu;
+    const struct gw_gap *gap;
+    const struct gw_op *next;
+    struct gw_idle whole, left; // the second is what no earlier rule has taken
+};
+
+struct gw_rule {
+    const char *id;  // NULL for one that only keeps an account
+    int min_percent; // of the time, from which it speaks
+
+    // Idle time. The rule takes what is left of these reasons: all, or as much as `claim` returns.
+    unsigned reasons;
+    int64_t (*claim)(struct gw_account *account, const struct gw_idle_case *idle);
+    const char *waiting; // ends the verdict's "The GPU was idle, mostly ..."
+
+    // Busy time.
+    void (*examine)(struct gw_account *account, struct gw_gpu_view *gpu);
+
+    size_t state_bytes;
+    void (*settle)(struct gw_account *account); // once all is gathered
+
+    // Fills in the words. Returns false if there is nothing to say after all.
+    bool (*describe)(const struct gw_account *account, struct gw_finding *finding);
+};
+
+extern const struct gw_rule gw_data_loader_rule, gw_compile_rule, gw_gc_rule, gw_allocator_rule, gw_pageable_copy_rule,
+    gw_unified_memory_rule, gw_slow_step_rule, gw_sync_rule, gw_host_work_rule, gw_launch_bound_rule, gw_stalled_rule,
+    gw_event_wait_rule, gw_pauses_rule, gw_incomplete_trace_rule, gw_exposed_comm_rule, gw_small_grid_rule,
+    gw_unfused_rule, gw_no_tensor_cores_rule;
+
+// Host work and launches that no name explains.
+#define GW_PLAIN_REASONS (GW_REASONS_FROM(GW_SYNC, GW_UNTRACED) | GW_REASONS_FROM(GW_KERNEL_LAUNCH, GW_COPY_LAUNCH))
+
+// From this length on, a stretch of that is work of its own, and not the cost of launching.
+#define GW_LONG_HOST_WORK_NS GW_MS
+
+// The plain time that is left of a gap, as far as it came in long stretches.
+int64_t gw_long_plain_ns(const struct gw_idle_case *idle);
+
+// ---- Keeping an account ----
+
+struct gw_account *gw_account_of(const struct gw_inquiry *inquiry, const struct gw_rule *rule);
+
+// Charges in a row with the same `instance` are one case, which lies at `place`.
+void gw_charge(struct gw_account *account, int64_t time_ns, const void *instance, struct gw_span place);
+void gw_charge_op(struct gw_account *account, const struct gw_op *op, int64_t time_ns);
+void gw_move_account(struct gw_account *from, struct gw_account *to);
+
+// The costliest of the ops that were charged, by name; NULL if there is none.
+const struct gw_op *gw_top_op(const struct gw_account *account);
+
+// Where the host was, for the costliest op or else for most of the idle time. NULL if that is unknown.
+const char *gw_site_of_account(const struct gw_account *account);
+
+// ---- Words ----
+
+// For a function that has an `account`.
+#define GW_SAY(...) gw_format(account->inquiry->pool, __VA_ARGS__)
+
+static inline bool gw_uses_pytorch(const struct gw_account *account)
+{
+    return gw_framework_of(account->inquiry->facts) != GW_NO_FRAMEWORK;
+}
+
+static inline const char *gw_by_vendor(const struct gw_account *account, const char *nvidia, const char *amd,
+                                       const char *intel)
+{
+    enum gw_vendor vendor = account->inquiry->trace->vendor;
+
+    return vendor == GW_AMD ? amd : vendor == GW_INTEL ? intel : nvidia;
+}
+
+const char *gw_top_op_name(const struct gw_account *account);
+
+// "12 times, for up to 3 ms"
+const char *gw_how_often(const struct gw_account *account);
+
+// A sentence with a space before it, or nothing.
+const char *gw_profiler_caveat(const struct gw_account *account);

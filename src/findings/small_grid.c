@@ -1,0 +1,51 @@
+// Kernels with too few workgroups to fill the GPU.
+#include "findings/rule.h"
+
+#define MIN_KERNEL_NS (20 * GW_US) // a shorter kernel is mostly its own start-up
+
+static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
+{
+    int64_t units = gpu->device->gpu.units;
+
+    GW_EACH_OP (op, gpu) {
+        unsigned category = gw_category_of(gpu->view->facts, op);
+
+        if (op->kind != GW_KERNEL || GW_DURATION(op) < MIN_KERNEL_NS || category == GW_MEMORY ||
+            category == GW_COMMUNICATION) {
+            continue;
+        }
+        int64_t workgroups = gw_workgroups(gw_work_of(gpu->view->trace, op));
+
+        // A kernel that shared the GPU with others did not leave it empty.
+        if (workgroups > 0 && workgroups <= units / 2 && 10 * gw_budget_ns(gpu, op) >= 9 * gw_shown_ns(gpu, op)) {
+            gw_charge_op(account, op, (int64_t)((double)gw_budget_ns(gpu, op) * (1 - gw_ratio(workgroups, units))));
+        }
+    }
+}
+
+static bool describe(const struct gw_account *account, struct gw_finding *finding)
+{
+    const struct gw_op *op = gw_top_op(account);
+    int64_t units = GW_NULL;
+
+    GW_EACH (device, account->inquiry->trace->devices) {
+        units = op >= device->ops.items && op < device->ops.items + device->ops.count ? device->gpu.units : units;
+    }
+    finding->title = "Kernels are too small to fill the GPU";
+    finding->evidence = GW_SAY("Over half of it stays empty in %s. The costliest, %s, has %s for %s %s.",
+                               gw_counted(account->count, "launch").text, gw_top_op_name(account),
+                               gw_counted(gw_workgroups(gw_work_of(account->inquiry->trace, op)),
+                                          gw_by_vendor(account, "block", "workgroup", "work-group"))
+                                   .text,
+                               gw_count(units).text, gw_by_vendor(account, "SMs", "CUs", "Xe cores"));
+    finding->fix =
+        "Use a larger batch, split the work more finely (smaller tiles, split-K), or run such kernels side by side.";
+    return true;
+}
+
+const struct gw_rule gw_small_grid_rule = {
+    .id = "small-grid",
+    .min_percent = 5,
+    .examine = examine,
+    .describe = describe,
+};

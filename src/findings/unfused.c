@@ -1,0 +1,56 @@
+// Runs of small elementwise kernels, which one kernel could do in one pass over memory.
+#include "findings/rule.h"
+
+#define MAX_KERNEL_NS (50 * GW_US)
+#define MIN_RUN 3
+
+struct run {
+    const struct gw_op *first;
+    int64_t length, budget_ns, longest_ns;
+};
+
+// Fused, a run would still take as long as its longest kernel.
+static void end_run(struct gw_account *account, struct run *run)
+{
+    if (run->length >= MIN_RUN) {
+        gw_charge_op(account, run->first, gw_max(0, run->budget_ns - run->longest_ns));
+    }
+    *run = (struct run){NULL};
+}
+
+static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
+{
+    struct run run = {NULL};
+
+    GW_EACH_OP (op, gpu) {
+        unsigned category = gw_category_of(gpu->view->facts, op);
+        bool fusible = category == GW_ELEMENTWISE || category == GW_ACTIVATION || category == GW_COPYING;
+
+        if (fusible && GW_DURATION(op) < MAX_KERNEL_NS) {
+            run = (struct run){run.first ? run.first : op, run.length + 1, run.budget_ns + gw_budget_ns(gpu, op),
+                               gw_max(run.longest_ns, GW_DURATION(op))};
+        } else {
+            end_run(account, &run);
+        }
+    }
+    end_run(account, &run);
+}
+
+static bool describe(const struct gw_account *account, struct gw_finding *finding)
+{
+    finding->title = "Small elementwise kernels run one after another";
+    finding->evidence =
+        GW_SAY("In %s of three or more, each kernel passes over memory again; the costliest begins with %s.",
+               gw_counted(account->count, "run").text, gw_top_op_name(account));
+    finding->fix = gw_uses_pytorch(account)
+                       ? "Fuse them with torch.compile, or use fused operators; `gpuwhy layers` shows the runs."
+                       : "Fuse each run into one kernel; `gpuwhy layers` shows them.";
+    return true;
+}
+
+const struct gw_rule gw_unfused_rule = {
+    .id = "unfused",
+    .min_percent = 5,
+    .examine = examine,
+    .describe = describe,
+};

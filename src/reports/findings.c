@@ -1,0 +1,34 @@
+#include "reports/findings.h"
+
+#define ROW struct gw_finding
+static const struct gw_column columns[] = {
+    GW_COLUMN(id, GW_SHOW | GW_MATCH),
+    GW_COLUMN(title, GW_SHOW | GW_LONG),
+    GW_COLUMN(cost_ns, GW_SHOW, "up to"),
+    GW_COLUMN(share, GW_SHOW),
+    GW_COLUMN(evidence, GW_BELOW, "why"),
+    GW_COLUMN(site, GW_BELOW | GW_LONG, "at"),
+    GW_COLUMN(fix, GW_BELOW, "try"),
+    GW_COLUMN(start_ns),
+    GW_COLUMN(end_ns),
+};
+const struct gw_table_spec gw_findings_table = GW_TABLE("findings", "Findings", GW_CARDS, 0, columns);
+const struct gw_table_spec gw_top_findings_table = GW_TABLE("top_findings", "Findings", GW_CARDS, 2, columns);
+
+static void run_findings(const struct gw_request *request)
+{
+    const struct gw_inquiry *inquiry = gw_inquire(request->view);
+
+    GW_ADD_TABLE(request->result, &gw_findings_table, inquiry->findings);
+    if (gw_lacks(request, GW_RECORD_OPS)) {
+        return;
+    }
+    gw_note(request->result, "%s %s (%s)%s.",
+            inquiry->findings.count ? "Costs are the most that a fix could save in" : "Nothing stands out in",
+            inquiry->steps ? gw_counted(inquiry->steps, "steady step").text : "the whole span",
+            gw_time(gw_inquired_ns(inquiry)).text,
+            inquiry->lead_ns > 0 ? ", with the lead from the first step marker" : "");
+}
+
+const struct gw_report gw_findings_report = {
+    "findings", "what is wrong, what it costs, and what to try", run_findings, {&gw_findings_table}, GW_NEED_EVENTS};
