@@ -1,5 +1,5 @@
-// Compares two sides, each of one or more runs. diff_match.c pairs and judges, diff.c writes the tables, and
-// diff_gate.c gives the outcome for CI.
+// Compares two sides, each of one or more runs. diff_match.c pairs and judges, diff_rename.c finds renamed
+// kernels, diff.c writes the tables, and diff_gate.c gives the outcome for CI.
 #pragma once
 
 #include "compare/profile.h"
@@ -52,6 +52,9 @@ struct gw_wall gw_wall_of(struct gw_pool *pool, const gw_profiles *runs, const c
 // Calls and durations come from `sample_scope`, and time from `scope`.
 gw_pairings gw_pair_items(struct gw_pool *pool, const gw_profiles sides[2], const char *scope, const char *sample_scope,
                           const char *by);
+
+// Joins each kernel that is gone with the new one, if any, that took its place.
+void gw_pair_renamed(struct gw_pool *pool, const gw_pairings *pairings);
 
 // "slower", "faster", "same" or "unsure".
 const char *gw_judge_wall(struct gw_pool *pool, struct gw_wall walls[2]);

@@ -1,15 +1,11 @@
 #include <math.h>
 
 #include "compare/diff.h"
-#include "derive/names.h"
 
 #define MIN_EFFECT 0.03 // of a kernel's median
 #define MIN_EFFECT_NS 100
 #define MIN_CALLS_CHANGE 0.02
 #define MIN_WALL_EFFECT 0.01
-#define MAX_POSITION_SHIFT 0.25
-#define MIN_LIKENESS 0.5
-#define MAX_RENAME_TRIALS 20000
 
 static int64_t divide_rounding(int64_t sum, int64_t count)
 {
@@ -120,55 +116,6 @@ static void finish_side(const gw_pairings *pairings, int side, int64_t steps)
     }
 }
 
-// 0 unless the place in the sequence, the category and the names' tokens all agree.
-static double rename_score(struct gw_pool *pool, const struct gw_profile_item *gone,
-                           const struct gw_profile_item *added, int *trials)
-{
-    double shift = fabs(gone->position - added->position);
-
-    if (!gw_equal(gone->category, added->category) || shift > MAX_POSITION_SHIFT || ++*trials > MAX_RENAME_TRIALS) {
-        return 0;
-    }
-    double likeness = gw_name_likeness(pool, gone->name, added->name);
-
-    return likeness >= MIN_LIKENESS ? likeness + 1 - (isnan(shift) ? 0 : shift) : 0;
-}
-
-struct rename {
-    int64_t order; // the best first
-    struct gw_pairing *gone, *added;
-};
-
-static void pair_renamed(struct gw_pool *pool, const gw_pairings *pairings)
-{
-    GW_VECTOR(struct gw_pairing *) only[2] = {0};
-    GW_VECTOR(struct rename) renames = {0};
-    int trials = 0;
-
-    GW_EACH (pairing, *pairings) {
-        if (pairing->match && (!pairing->sides[GW_BEFORE].first || !pairing->sides[GW_AFTER].first)) {
-            *GW_APPEND(pool, only[pairing->sides[GW_AFTER].first != NULL]) = pairing;
-        }
-    }
-    GW_EACH (gone, only[GW_BEFORE]) {
-        for (size_t i = 0; i < only[GW_AFTER].count && trials <= MAX_RENAME_TRIALS; i++) {
-            double score = rename_score(pool, gw_item_of(*gone), gw_item_of(only[GW_AFTER].items[i]), &trials);
-
-            if (score > 0) {
-                *GW_APPEND(pool, renames) = (struct rename){(int64_t)(-1e6 * score), *gone, only[GW_AFTER].items[i]};
-            }
-        }
-    }
-    GW_SORT_BY_KEY(pool, renames, NULL);
-    GW_EACH (rename, renames) {
-        if (rename->gone->sides[GW_BEFORE].first && !rename->added->sides[GW_BEFORE].first) {
-            rename->added->sides[GW_BEFORE] = rename->gone->sides[GW_BEFORE];
-            rename->added->match = "renamed";
-            rename->gone->sides[GW_BEFORE] = (struct gw_tally){0};
-        }
-    }
-}
-
 gw_pairings gw_pair_items(struct gw_pool *pool, const gw_profiles sides[2], const char *scope, const char *sample_scope,
                           const char *by)
 {
@@ -186,7 +133,7 @@ gw_pairings gw_pair_items(struct gw_pool *pool, const gw_profiles sides[2], cons
         finish_side(&matching.pairings, side, gw_wall_of(pool, &sides[side], scope).steps);
     }
     if (gw_equal(by, "kernel")) {
-        pair_renamed(pool, &matching.pairings);
+        gw_pair_renamed(pool, &matching.pairings);
     }
     GW_EACH (pairing, matching.pairings) {
         const struct gw_tally *tallies = pairing->sides;

@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "base/map.h"
+#include "base/sort.h"
 
 #define MAX_SHORT_BYTES 44
 #define MAX_DEMANGLED_INPUT 8192 // the demangler recurses
@@ -271,34 +272,46 @@ const char **gw_short_names(struct gw_pool *pool, const char *const *names, size
     return shorts;
 }
 
-// Adds each run of three letters, across tokens: rms_norm and rmsnorm are alike. "kernel" says nothing.
-static void add_triples(struct gw_pool *pool, const char *name, struct gw_map *own, struct gw_map *all)
+// Runs go across tokens: rms_norm and rmsnorm are alike. "kernel" says nothing.
+gw_numbers gw_name_triples(struct gw_pool *pool, const char *name)
 {
-    uint64_t triple = 0;
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(pool);
+    gw_numbers triples = {0};
+    int64_t triple = 0;
+    size_t kept = 0;
     struct gw_slice token;
 
-    for (const char *at = gw_short_name(pool, name); next_token(&at, false, &token);) {
+    for (const char *at = gw_short_name(scratch, name); next_token(&at, false, &token);) {
         for (size_t i = 0; i < token.length && !gw_slice_is(token, "kernel"); i++) {
             triple = (triple << 8 | (uint8_t)gw_to_lower(token.bytes[i])) & 0xFFFFFF;
             if (triple >> 16) {
-                gw_map_at(pool, own, triple);
-                gw_map_at(pool, all, triple);
+                *GW_APPEND(pool, triples) = triple;
             }
         }
     }
+    GW_SORT_BY_KEY(scratch, triples, NULL);
+    GW_EACH (each, triples) {
+        if (kept == 0 || triples.items[kept - 1] != *each) {
+            triples.items[kept++] = *each;
+        }
+    }
+    triples.count = kept;
+    return triples;
 }
 
-double gw_name_likeness(struct gw_pool *pool, const char *a, const char *b)
+double gw_name_likeness(const gw_numbers *a, const gw_numbers *b)
 {
-    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(pool);
-    struct gw_map all = {0};
-    struct gw_map each[2] = {0};
+    double shared = 0;
 
-    add_triples(scratch, a, &each[0], &all);
-    add_triples(scratch, b, &each[1], &all);
-    double sum = (double)(each[0].count + each[1].count);
-    double shared = sum - (double)all.count;
+    for (size_t i = 0, j = 0; i < a->count && j < b->count;) {
+        int order = gw_compare(a->items[i], b->items[j]);
 
+        shared += order == 0;
+        i += order <= 0;
+        j += order >= 0;
+    }
     // The mean of their share of the shorter name and of both.
-    return shared > 0 ? (shared / (double)gw_min_size(each[0].count, each[1].count) + 2 * shared / sum) / 2 : 0;
+    return shared > 0
+               ? (shared / (double)gw_min_size(a->count, b->count) + 2 * shared / (double)(a->count + b->count)) / 2
+               : 0;
 }

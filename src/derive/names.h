@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "base/vector.h"
 
 // Of "void at::native::reduce<512, Sum>(float*)":
 struct gw_name_parts {
@@ -20,5 +21,8 @@ const char *gw_family_of(struct gw_pool *pool, const char *name);
 const char **gw_short_names(struct gw_pool *pool, const char *const *names, size_t count);
 const char *gw_short_name(struct gw_pool *pool, const char *name);
 
-// How much two names have in common, from 0 to 1.
-double gw_name_likeness(struct gw_pool *pool, const char *a, const char *b);
+// The runs of three letters in a name, in order.
+gw_numbers gw_name_triples(struct gw_pool *pool, const char *name);
+
+// How much two names have in common, from 0 to 1, by those.
+double gw_name_likeness(const gw_numbers *a, const gw_numbers *b);
