@@ -43,6 +43,7 @@ struct gw_facts {
     struct gw_members *members;       // for each process
     struct gw_op_facts *of_op;        // by its id
     uint8_t **call_flags;             // for each thread and call
+    bool streams_wait;                // some call makes one wait
     int64_t notices[GW_NOTICE_KINDS]; // the trace's own, and those that linking raised
 
     struct gw_thread_roles *thread_roles; // threads.h

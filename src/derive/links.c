@@ -105,6 +105,7 @@ static void review_calls(const struct linking *linking, uint32_t thread)
 
         flags[i] |= (gw_always_blocks(role) ? GW_CALL_BLOCKED : 0) | (waited ? GW_CALL_AFTER_STREAM_WAIT : 0);
         waited = role == GW_MAKES_STREAM_WAIT || (waited && !(flags[i] & GW_CALL_LAUNCHED));
+        linking->facts->streams_wait |= waited;
         lost = role == GW_ENDS_CAPTURE && !capturing ? 0 : lost; // the capture began before the recording
         capturing = role == GW_BEGINS_CAPTURE || (capturing && role != GW_ENDS_CAPTURE);
         lost += role == GW_LAUNCHES_KERNEL && !ran && !capturing && call->start_ns < linking->last_launch_ns;

@@ -34,12 +34,11 @@ static struct gw_step *add_step(const struct finding *finding, int64_t number)
     return step;
 }
 
-// To the latest step.
-static void assign(const struct finding *finding, const struct gw_op *op)
+static void assign(const struct finding *finding, const struct gw_op *op, size_t index)
 {
-    struct gw_step *step = &GW_LAST(finding->steps->all);
+    struct gw_step *step = &finding->steps->all.items[index];
 
-    finding->of_op[GW_INDEX_OF(finding->device->ops, op)] = (uint32_t)finding->steps->all.count;
+    finding->of_op[GW_INDEX_OF(finding->device->ops, op)] = (uint32_t)index + 1;
     step->ops++;
     step->op_sum_ns += GW_DURATION(op);
     step->window =
@@ -62,29 +61,53 @@ static int64_t end_of_last_step_ns(const struct gw_trace *trace, const gw_interv
     return markers->count > 1 ? GW_LAST(*markers).end_ns + longest_pause_ns : trace->time.end_ns + 1;
 }
 
+// Sets each op's place to its marker's number, and returns the numbers that have an op, in order.
+static gw_numbers find_markers_of_ops(const struct finding *finding, const struct markers *markers)
+{
+    const gw_intervals *all = &markers->all;
+    struct gw_map seen = {0};
+    gw_numbers numbers = {0};
+    size_t begun = 0;
+
+    GW_EACH (op, finding->device->ops) {
+        const struct gw_interval *launch = gw_launch_of(finding->facts, op);
+        size_t before = begun;
+
+        if (launch && launch->start_ns >= all->items[0].start_ns && launch->start_ns < markers->end_ns) {
+            begun = gw_count_up_to_near(all->items, all->count, sizeof *all->items, launch->start_ns, begun);
+            finding->of_op[GW_INDEX_OF(finding->device->ops, op)] = (uint32_t)begun;
+        }
+        if (begun != before) {
+            GW_GROUP(finding->scratch, seen, numbers, begun, (int64_t)begun);
+        }
+    }
+    GW_SORT_BY_KEY(finding->scratch, numbers, NULL);
+    return numbers;
+}
+
 // A marker that launched nothing on this device makes no step.
 static void steps_from_markers(const struct finding *finding, const struct markers *markers)
 {
-    gw_launched_ops ops = gw_list_by_launch(finding->facts, finding->scratch, finding->device, NULL);
-    struct gw_span host = {0};
+    gw_numbers numbers = find_markers_of_ops(finding, markers);
+    size_t place = 0;
 
     finding->steps->first_marker_ns = markers->all.items[0].start_ns;
-    GW_EACH (each, ops) {
-        if (!gw_is_linked(finding->facts, each->op) || each->launched_ns < finding->steps->first_marker_ns ||
-            each->launched_ns >= markers->end_ns) {
-            continue;
-        }
-        if (!gw_span_has(host, each->launched_ns)) {
-            size_t begun = GW_COUNT_UP_TO(markers->all, each->launched_ns);
-            const struct gw_interval *marker = &markers->all.items[begun - 1];
-            struct gw_step *step = add_step(finding, (int64_t)begun);
+    GW_EACH (number, numbers) {
+        const struct gw_interval *marker = &markers->all.items[*number - 1];
+        struct gw_step *step = add_step(finding, *number);
 
-            step->name = marker->name;
-            step->host = host =
-                (struct gw_span){marker->start_ns, begun < markers->all.count ? marker[1].start_ns : markers->end_ns};
-            gw_read_marker(gw_text(finding->facts->trace, marker->name), step);
+        step->name = marker->name;
+        step->host = (struct gw_span){marker->start_ns,
+                                      (size_t)*number < markers->all.count ? marker[1].start_ns : markers->end_ns};
+        gw_read_marker(gw_text(finding->facts->trace, marker->name), step);
+    }
+    GW_EACH (op, finding->device->ops) {
+        uint32_t number = finding->of_op[GW_INDEX_OF(finding->device->ops, op)];
+
+        if (number > 0) {
+            place = gw_count_up_to_near(numbers.items, numbers.count, sizeof *numbers.items, number, place);
+            assign(finding, op, place - 1);
         }
-        assign(finding, each->op);
     }
 }
 
@@ -100,7 +123,7 @@ static void steps_from_bounds(const struct finding *finding, const gw_indexes *b
         for (const struct gw_op *op = ops + bounds->items[i]; op < ops + bounds->items[i + 1]; op++) {
             const struct gw_interval *launch = gw_launch_of(finding->facts, op);
 
-            assign(finding, op);
+            assign(finding, op, i);
             host = launch
                        ? (struct gw_span){gw_min(host.start_ns, launch->start_ns), gw_max(host.end_ns, launch->end_ns)}
                        : host;

@@ -68,7 +68,10 @@ static inline gw_launched_ops gw_ops_by_launch(struct gw_pool *pool, const struc
 // How much of a stretch of the device's time counts.
 static inline int64_t gw_counted_ns(const struct gw_gpu_view *gpu, struct gw_span span)
 {
-    return gpu->windows ? gw_covered_ns(gpu->windows, span) : gw_length_ns(span);
+    if (gpu->windows && gpu->windows->spans.count != 1) {
+        return gw_covered_ns(gpu->windows, span);
+    }
+    return gw_length_ns(gpu->windows ? gw_clip(span, gpu->windows->spans.items[0]) : span);
 }
 
 static inline int64_t gw_shown_ns(const struct gw_gpu_view *gpu, const struct gw_op *op)

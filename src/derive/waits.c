@@ -1,31 +1,24 @@
-// Correlation ids rise in the order in which a process makes its calls. So one pass over its launches, records and
-// waits in that order knows, at each, what every stream has been given so far.
+// Correlation ids rise in the order in which a process makes its calls, so they tell what a stream had been given
+// when an event was recorded on it, and which op came next after it was made to wait.
 #include "derive/waits.h"
 
 #include "base/sort.h"
-
-#define UNRECORDED (GW_NONE - 1)
 
 struct gw_waits {
     gw_dependencies of_ops;    // by waiter
     gw_dependencies *of_syncs; // for each process, by waiter
 };
 
-enum action {
-    LAUNCH,
-    RECORD,
-    WAIT
+struct entry {
+    int64_t correlation;
+    uint32_t op;
 };
 
-struct happening {
-    int64_t correlation;
-    enum action action;
-    uint32_t index; // an op's id, or a place among the process's waits
-};
+typedef GW_VECTOR(struct entry) entries;
 
 struct stream {
-    uint32_t latest;    // of its ops and of those it waits for, the one that ends last
-    gw_indexes pending; // the ops that its next op will wait for
+    entries launched;
+    entries awaited; // by its waits: an event that is recorded after one passes that on
 };
 
 struct pass {
@@ -33,50 +26,63 @@ struct pass {
     struct gw_pool *pool;
     uint32_t process;
     GW_VECTOR(struct stream) streams;
-    struct gw_map stream_of_number, op_of_record, stream_waits;
+    struct gw_map stream_of_number, stream_waits;
 };
 
 static struct stream *stream_of(struct pass *pass, int64_t number)
 {
-    return GW_GROUP(pass->pool, pass->stream_of_number, pass->streams, number, .latest = GW_NONE);
+    return GW_GROUP(pass->pool, pass->stream_of_number, pass->streams, number, .launched = {NULL});
 }
 
-static void extend(const struct pass *pass, struct stream *stream, uint32_t op)
+static uint32_t later_of(const struct pass *pass, uint32_t a, uint32_t b)
 {
     const struct gw_op *ops = pass->facts->trace->ops.items;
 
-    stream->latest = stream->latest == GW_NONE || ops[op].end_ns >= ops[stream->latest].end_ns ? op : stream->latest;
+    return a == GW_NONE || (b != GW_NONE && ops[b].end_ns > ops[a].end_ns) ? b : a;
 }
 
-static void launch(struct pass *pass, uint32_t op, struct gw_waits *waits)
+static uint32_t last_before(const entries *list, int64_t correlation)
 {
-    const struct gw_trace *trace = pass->facts->trace;
-    struct stream *stream = stream_of(pass, gw_stream_of(gw_work_of(trace, &trace->ops.items[op])));
+    size_t count = GW_COUNT_UP_TO(*list, correlation);
 
-    GW_EACH (awaited, stream->pending) {
-        *GW_APPEND(pass->facts->pool, waits->of_ops) = (struct gw_dependency){op, *awaited};
-    }
-    stream->pending.count = 0;
-    extend(pass, stream, op);
+    return count ? list->items[count - 1].op : GW_NONE;
 }
 
-static void wait_for(struct pass *pass, const struct gw_wait *wait, struct gw_waits *waits)
+// The op whose end completed all that the stream had been given before this call; GW_NONE if it had none.
+static uint32_t given_before(struct pass *pass, int64_t number, int64_t correlation)
 {
-    bool for_event = wait->event_correlation != GW_NULL;
-    uint32_t awaited = for_event ? gw_map_get(&pass->op_of_record, (uint64_t)wait->event_correlation) : UNRECORDED;
+    const struct stream *stream = stream_of(pass, number);
+
+    return later_of(pass, last_before(&stream->launched, correlation), last_before(&stream->awaited, correlation));
+}
+
+static void make_stream_wait(struct pass *pass, const struct gw_wait *wait, uint32_t awaited, struct gw_waits *waits)
+{
     struct stream *stream = stream_of(pass, wait->stream);
+    size_t next = GW_COUNT_UP_TO(stream->launched, wait->correlation);
+    uint32_t latest = later_of(pass, last_before(&stream->awaited, wait->correlation), awaited);
 
-    if (gw_map_get(&pass->stream_waits, (uint64_t)wait->correlation) == GW_NONE) {
-        awaited = for_event ? awaited : wait->stream == GW_NULL ? GW_NONE : stream->latest;
-        if (awaited != GW_NONE) {
-            *GW_APPEND(pass->facts->pool, waits->of_syncs[pass->process]) =
-                (struct gw_dependency){wait->correlation, awaited};
-        }
-    } else if (awaited == UNRECORDED) {
-        *GW_APPEND(pass->pool, stream->pending) = GW_NONE;
-    } else if (awaited != GW_NONE) {
-        *GW_APPEND(pass->pool, stream->pending) = awaited;
-        extend(pass, stream, awaited);
+    if (next < stream->launched.count && (awaited != GW_NONE || wait->event_correlation == GW_NULL)) {
+        *GW_APPEND(pass->facts->pool, waits->of_ops) = (struct gw_dependency){stream->launched.items[next].op, awaited};
+    }
+    *GW_APPEND(pass->pool, stream->awaited) = (struct entry){wait->correlation, latest};
+}
+
+static void follow_wait(struct pass *pass, const struct gw_wait *wait, struct gw_waits *waits)
+{
+    uint32_t awaited =
+        wait->event_correlation == GW_NULL ? GW_NONE : given_before(pass, wait->event_stream, wait->event_correlation);
+
+    if (gw_map_get(&pass->stream_waits, (uint64_t)wait->correlation) != GW_NONE) {
+        make_stream_wait(pass, wait, awaited, waits);
+        return;
+    }
+    if (wait->event_correlation == GW_NULL && wait->stream != GW_NULL) {
+        awaited = given_before(pass, wait->stream, wait->correlation);
+    }
+    if (awaited != GW_NONE) {
+        *GW_APPEND(pass->facts->pool, waits->of_syncs[pass->process]) =
+            (struct gw_dependency){wait->correlation, awaited};
     }
 }
 
@@ -98,35 +104,23 @@ static void follow_process(struct gw_facts *facts, uint32_t process, struct gw_w
 {
     GW_SCRATCH struct gw_pool *scratch = gw_pool_new(facts->pool);
     const struct gw_trace *trace = facts->trace;
-    const struct gw_process *owner = &trace->processes.items[process];
     struct pass pass = {facts, scratch, .process = process};
-    GW_VECTOR(struct happening) happenings = {0};
 
     find_stream_waits(&pass);
     GW_EACH (device, facts->members[process].devices) {
         GW_EACH (op, trace->devices.items[*device].ops) {
-            *GW_APPEND(scratch, happenings) = (struct happening){op->correlation, LAUNCH, gw_op_id(trace, op)};
-        }
-    }
-    GW_EACH (wait, owner->waits) {
-        *GW_APPEND(scratch, happenings) =
-            (struct happening){wait->event_correlation, RECORD, GW_INDEX_OF(owner->waits, wait)};
-        *GW_APPEND(scratch, happenings) = (struct happening){wait->correlation, WAIT, GW_INDEX_OF(owner->waits, wait)};
-    }
-    GW_SORT_BY_KEY(scratch, happenings, NULL);
-    GW_EACH (each, happenings) {
-        if (each->correlation == GW_NULL) {
-            continue;
-        }
-        if (each->action == LAUNCH) {
-            launch(&pass, each->index, waits);
-        } else if (each->action == WAIT) {
-            wait_for(&pass, &owner->waits.items[each->index], waits);
-        } else {
-            uint32_t latest = stream_of(&pass, owner->waits.items[each->index].event_stream)->latest;
+            struct stream *stream = stream_of(&pass, gw_stream_of(gw_work_of(trace, op)));
 
-            *gw_map_at(scratch, &pass.op_of_record, (uint64_t)each->correlation) = latest;
+            if (op->correlation != GW_NULL) {
+                *GW_APPEND(scratch, stream->launched) = (struct entry){op->correlation, gw_op_id(trace, op)};
+            }
         }
+    }
+    GW_EACH (stream, pass.streams) {
+        GW_SORT_BY_KEY(scratch, stream->launched, NULL);
+    }
+    GW_EACH (wait, trace->processes.items[process].waits) {
+        follow_wait(&pass, wait, waits);
     }
 }
 
@@ -160,7 +154,8 @@ static gw_dependencies dependencies_of(const gw_dependencies *all, int64_t waite
 
 gw_dependencies gw_awaited_by_op(struct gw_facts *facts, const struct gw_op *op)
 {
-    return dependencies_of(&waits_of(facts)->of_ops, gw_op_id(facts->trace, op));
+    return facts->streams_wait ? dependencies_of(&waits_of(facts)->of_ops, gw_op_id(facts->trace, op))
+                               : (gw_dependencies){0};
 }
 
 const struct gw_op *gw_awaited_by_sync(struct gw_facts *facts, uint32_t process, const struct gw_interval *sync)
