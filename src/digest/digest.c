@@ -241,7 +241,7 @@ struct gw_digest *gw_read_digest(struct gw_pool *pool, struct gw_database *datab
     for (struct gw_rows *rows = gw_select(database, "parts", "part report name"); gw_next_row(rows);) {
         read_part(digest->contents, database, rows);
     }
-    if (!gw_table_of(digest->contents, &gw_profile_head_table) || !digest->format) {
+    if (!gw_table_of(digest->contents, &gw_profile_head_table) || !digest->format || gw_database_is_damaged(database)) {
         fail_damaged("parts");
     }
     return digest;

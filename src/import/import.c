@@ -44,6 +44,10 @@ struct gw_trace *gw_import(struct gw_pool *pool, struct gw_input *input)
     if (gw_source_was_cut(input->source)) {
         trace->notices[GW_TRUNCATED] = 1;
     }
+    if (input->database) {
+        trace->notices[GW_DAMAGED_PAGES] = gw_database_is_damaged(input->database);
+        trace->notices[GW_LOG_OUT_OF_REACH] = gw_database_may_lack_log(input->database);
+    }
     gw_add_property(trace, "compression", gw_source_compression(input->source));
     gw_assign_roles(trace);
     gw_trace_finish(trace, origin_ns, input->options.threads);

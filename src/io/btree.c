@@ -3,21 +3,34 @@
 
 #include <unistd.h>
 
+#include "base/fail.h"
 #include "base/hash.h"
 
 #define INTERIOR_PAGE 5
 #define LEAF_PAGE 13
-#define MAX_DEPTH 12
+#define FILE_HEADER_BYTES 100 // at the start of page 1
+#define MIN_CELL_BYTES 4
+#define MAX_DEPTH 20
 #define SLACK_BYTES 32 // after a page, so that a number at its very end can be read without a check
 
 struct walk {
     struct gw_pool *pool;
     const struct gw_btree *tree;
-    int64_t next_id, last_id; // ids must rise
-    uint32_t pages_left;      // a damaged tree may have a loop
-    int fields;               // of a record, up to the last that is wanted
-    uint8_t *pages;           // one for each depth
+    int64_t first_id, last_id; // that are wanted
+    int64_t least_id;          // that the next cell may have: ids must rise
+    uint32_t pages_left;       // a damaged tree may have a loop
+    int fields;                // of a record, up to the last that is wanted
+    size_t record_width;       // in the first leaf; 0 before it
+    bool plain;                // so far
+    uint8_t *pages;            // one for each depth
     gw_numbers *values;
+};
+
+struct page {
+    const uint8_t *bytes, *header, *pointers;
+    size_t cell_count;
+    size_t content_start, taken_bytes; // where the cells begin, and how much from there on is accounted for
+    int64_t most_id;                   // by its parent's key
 };
 
 static uint64_t big_endian(const uint8_t *bytes, unsigned length)
@@ -89,30 +102,120 @@ static bool read_record(const struct walk *walk, const uint8_t *start, const uin
     return true;
 }
 
-// At least this much; the rest of a long record is on other pages.
+// The rest of a long record is on other pages.
 static size_t bytes_on_page(size_t usable_bytes, uint64_t record_bytes)
 {
-    size_t least = (usable_bytes - 12) * 32 / 255 - 23;
+    size_t most = usable_bytes - 35;
 
-    return record_bytes <= usable_bytes - 35 ? record_bytes : least;
+    if (GW_LIKELY(record_bytes <= most)) {
+        return record_bytes;
+    }
+    size_t least = (usable_bytes - 12) * 32 / 255 - 23;
+    size_t filling = least + (record_bytes - least) % (usable_bytes - 4);
+
+    return filling <= most ? filling : least;
 }
 
-static bool read_leaf_cell(struct walk *walk, const uint8_t *cell, const uint8_t *page_end)
+// NULL if its pointer leads outside the cells.
+static const uint8_t *cell_at(const struct walk *walk, const struct page *page, size_t index)
 {
-    size_t local_bytes = bytes_on_page(walk->tree->usable_bytes, take_varint(&cell));
-    int64_t id = (int64_t)take_varint(&cell);
+    size_t offset = big_endian(page->pointers + 2 * index, 2);
 
-    if (id < walk->next_id || id > walk->last_id) {
-        return id > walk->last_id || walk->values->count == 0;
+    return offset >= page->content_start && offset < walk->tree->usable_bytes ? page->bytes + offset : NULL;
+}
+
+// All records of a table have the same columns, so a leaf with others belongs to another table.
+static bool is_like_the_other_leaves(struct walk *walk, const uint8_t *record, size_t local_bytes)
+{
+    const uint8_t *types = record;
+    const uint8_t *end = record + gw_min_size(local_bytes, take_varint(&(const uint8_t *){record}));
+    size_t width = 0;
+
+    for (; types < end; width++) {
+        take_varint(&types);
     }
-    if (cell > page_end || local_bytes > (size_t)(page_end - cell) || id == INT64_MAX) {
-        return false;
-    }
-    walk->next_id = id + 1;
+    walk->record_width = walk->record_width ? walk->record_width : width;
+    return width == walk->record_width;
+}
+
+static void take_row(struct walk *walk, const uint8_t *record, size_t local_bytes, int64_t id)
+{
     GW_RESERVE(walk->pool, *walk->values, walk->values->count + walk->tree->width);
+    walk->plain = read_record(walk, record, record + local_bytes, id, walk->values->items + walk->values->count);
     walk->values->count += walk->tree->width;
-    return read_record(walk, cell, cell + local_bytes, id,
-                       walk->values->items + walk->values->count - walk->tree->width);
+}
+
+static bool read_leaf(struct walk *walk, struct page *page)
+{
+    const uint8_t *page_end = page->bytes + walk->tree->usable_bytes;
+
+    for (size_t i = 0; i < page->cell_count; i++) {
+        const uint8_t *cell = cell_at(walk, page, i);
+        const uint8_t *record = cell;
+
+        if (!cell) {
+            return false;
+        }
+        uint64_t record_bytes = take_varint(&record);
+        int64_t id = (int64_t)take_varint(&record);
+        size_t local_bytes = bytes_on_page(walk->tree->usable_bytes, record_bytes);
+        size_t cell_bytes = (size_t)(record - cell) + local_bytes + (local_bytes < record_bytes ? 4 : 0);
+
+        if (id < walk->least_id || id > page->most_id || cell_bytes > (size_t)(page_end - cell) ||
+            (i == 0 && !is_like_the_other_leaves(walk, record, local_bytes))) {
+            return false;
+        }
+        page->taken_bytes += gw_max_size(cell_bytes, MIN_CELL_BYTES);
+        walk->least_id = id + (id < INT64_MAX);
+        if (walk->plain && id >= walk->first_id && id <= walk->last_id) {
+            take_row(walk, record, local_bytes, id);
+        }
+    }
+    return true;
+}
+
+static bool read_page(struct walk *walk, uint64_t number, size_t depth, int64_t most_id);
+
+// Each cell has a child, and a key that is at least that child's last id. One more child follows the last key.
+static bool read_interior(struct walk *walk, struct page *page, size_t depth)
+{
+    for (size_t i = 0; i < page->cell_count; i++) {
+        const uint8_t *cell = cell_at(walk, page, i);
+
+        if (!cell) {
+            return false;
+        }
+        const uint8_t *key_end = cell + 4;
+        int64_t key = (int64_t)take_varint(&key_end);
+        bool wanted = key >= walk->first_id && walk->least_id <= walk->last_id;
+
+        if (key < walk->least_id || key >= page->most_id ||
+            (wanted && !read_page(walk, big_endian(cell, 4), depth + 1, key))) {
+            return false;
+        }
+        page->taken_bytes += (size_t)(key_end - cell);
+        walk->least_id = key + 1;
+    }
+    return walk->least_id > walk->last_id || read_page(walk, big_endian(page->header + 8, 4), depth + 1, page->most_id);
+}
+
+// Cells, free blocks and fragments fill the rest of a page exactly, so a cell that was dropped from the count shows.
+static bool is_accounted_for(const struct walk *walk, const struct page *page)
+{
+    size_t usable_bytes = walk->tree->usable_bytes;
+    size_t taken_bytes = page->taken_bytes + page->header[7];
+    size_t free_from = page->content_start;
+
+    for (size_t block = big_endian(page->header + 1, 2); block; block = big_endian(page->bytes + block, 2)) {
+        if (block < free_from || block + MIN_CELL_BYTES > usable_bytes) {
+            return false;
+        }
+        size_t block_bytes = big_endian(page->bytes + block + 2, 2);
+
+        taken_bytes += block_bytes;
+        free_from = block + gw_max_size(block_bytes, MIN_CELL_BYTES);
+    }
+    return page->content_start + taken_bytes == usable_bytes;
 }
 
 static const uint8_t *load_page(struct walk *walk, uint64_t number, size_t depth)
@@ -121,7 +224,7 @@ static const uint8_t *load_page(struct walk *walk, uint64_t number, size_t depth
     uint8_t *page = walk->pages + depth * (tree->page_bytes + SLACK_BYTES);
     uint64_t offset = (number - 1) * tree->page_bytes;
 
-    if (depth == MAX_DEPTH || number < 2 || walk->pages_left-- == 0) {
+    if (depth == MAX_DEPTH || number < (depth ? 2 : 1) || walk->pages_left-- == 0) {
         return NULL;
     }
     if (tree->image.bytes) {
@@ -129,52 +232,43 @@ static const uint8_t *load_page(struct walk *walk, uint64_t number, size_t depth
                    ? memcpy(page, tree->image.bytes + offset, tree->page_bytes)
                    : NULL;
     }
-    return pread(tree->descriptor, page, tree->page_bytes, (off_t)offset) == (ssize_t)tree->page_bytes ? page : NULL;
+    ssize_t got = pread(tree->descriptor, page, tree->page_bytes, (off_t)offset);
+
+    if (got < 0) {
+        gw_fail(GW_ERROR_INPUT, "cannot be read: %s", gw_errno_text());
+    }
+    return got == (ssize_t)tree->page_bytes ? page : NULL;
 }
 
-static bool read_page(struct walk *walk, uint64_t number, size_t depth)
+static bool read_page(struct walk *walk, uint64_t number, size_t depth, int64_t most_id)
 {
-    const uint8_t *page = load_page(walk, number, depth);
+    struct page page = {load_page(walk, number, depth), .most_id = most_id};
 
-    if (!page || (page[0] != LEAF_PAGE && page[0] != INTERIOR_PAGE)) {
+    if (!page.bytes) {
         return false;
     }
-    size_t usable_bytes = walk->tree->usable_bytes;
-    size_t first_pointer = page[0] == LEAF_PAGE ? 8 : 12;
-    size_t pointers_end = first_pointer + 2 * big_endian(page + 3, 2);
+    page.header = page.bytes + (number == 1 ? FILE_HEADER_BYTES : 0);
+    bool is_leaf = page.header[0] == LEAF_PAGE;
 
-    for (size_t pointer = first_pointer; pointer < pointers_end; pointer += 2) {
-        size_t offset = pointers_end <= usable_bytes ? big_endian(page + pointer, 2) : 0;
-        const uint8_t *key = page + offset + 4; // in an interior cell: the last id of the child before it
-
-        if (offset < pointers_end || offset >= usable_bytes) {
-            return false;
-        }
-        if (page[0] == LEAF_PAGE) {
-            if (!read_leaf_cell(walk, page + offset, page + usable_bytes)) {
-                return false;
-            }
-            continue;
-        }
-        int64_t child_last_id = (int64_t)take_varint(&key);
-
-        if (child_last_id >= walk->next_id && !read_page(walk, big_endian(page + offset, 4), depth + 1)) {
-            return false;
-        }
-        if (child_last_id >= walk->last_id) {
-            return true;
-        }
+    page.pointers = page.header + (is_leaf ? 8 : 12);
+    page.cell_count = big_endian(page.header + 3, 2);
+    page.content_start = (uint16_t)(big_endian(page.header + 5, 2) - 1) + (size_t)1; // 0 stands for 65,536
+    if ((!is_leaf && page.header[0] != INTERIOR_PAGE) || page.content_start > walk->tree->usable_bytes ||
+        (size_t)(page.pointers - page.bytes) + 2 * page.cell_count > page.content_start ||
+        (depth > 0 && page.cell_count == 0)) {
+        return false;
     }
-    return page[0] == LEAF_PAGE || read_page(walk, big_endian(page + 8, 4), depth + 1);
+    return (is_leaf ? read_leaf(walk, &page) : read_interior(walk, &page, depth)) && is_accounted_for(walk, &page);
 }
 
-bool gw_btree_read(struct gw_pool *pool, const struct gw_btree *tree, int64_t first_id, int64_t last_id,
-                   gw_numbers *values)
+enum gw_pages gw_btree_read(struct gw_pool *pool, const struct gw_btree *tree, int64_t first_id, int64_t last_id,
+                            gw_numbers *values)
 {
     struct walk walk = {pool,
                         tree,
                         first_id,
                         last_id,
+                        INT64_MIN,
                         tree->page_count,
                         .pages = gw_allocate(pool, MAX_DEPTH + 1, tree->page_bytes + SLACK_BYTES),
                         .values = values};
@@ -182,8 +276,9 @@ bool gw_btree_read(struct gw_pool *pool, const struct gw_btree *tree, int64_t fi
     for (size_t column = 0; column < tree->width; column++) {
         walk.fields = tree->places[column] >= walk.fields ? tree->places[column] + 1 : walk.fields;
     }
-    bool read = walk.fields <= GW_BTREE_MAX_COLUMNS && read_page(&walk, tree->root_page, 0);
+    walk.plain = values && walk.fields <= GW_BTREE_MAX_COLUMNS;
+    bool sound = read_page(&walk, tree->root_page, 0, INT64_MAX);
 
     gw_release(walk.pages);
-    return read;
+    return !sound ? GW_PAGES_DAMAGED : walk.plain ? GW_PAGES_READ : GW_PAGES_NOT_PLAIN;
 }

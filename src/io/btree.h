@@ -1,5 +1,7 @@
 // The fast path of gw_database_scan: integer columns straight from the pages of a SQLite table, at a fifth of the
-// cost of SQL. It takes only the plain case, and declines anything else, damage included; SQLite then has its say.
+// cost of SQL. It takes only the plain case, and declines anything else; SQLite then has its say.
+//
+// It also checks the structure of every page that it passes. SQLite does not, and may skip rows of a damaged one.
 #pragma once
 
 #include "base/text.h"
@@ -24,7 +26,13 @@ struct gw_btree {
 // Takes the sizes from a file's first bytes. Returns false if they make no sense.
 bool gw_btree_read_header(struct gw_btree *tree, struct gw_slice head);
 
-// Appends `width` values for each row whose id is in the range; GW_NULL for one that is no integer.
-// If it returns false, `values` holds nothing of use.
-bool gw_btree_read(struct gw_pool *pool, const struct gw_btree *tree, int64_t first_id, int64_t last_id,
-                   gw_numbers *values);
+enum gw_pages {
+    GW_PAGES_READ,
+    GW_PAGES_NOT_PLAIN,
+    GW_PAGES_DAMAGED
+};
+
+// Appends `width` values for each row whose id is in the range; GW_NULL for one that is no integer. They are only of
+// use after GW_PAGES_READ. Without `values`, it only checks.
+enum gw_pages gw_btree_read(struct gw_pool *pool, const struct gw_btree *tree, int64_t first_id, int64_t last_id,
+                            gw_numbers *values);

@@ -149,7 +149,7 @@ bool gw_csv_next(struct gw_csv *csv)
             *field = unquote(*field);
             content_bytes += field->length;
         }
-        if (content_bytes > 0) {
+        if (content_bytes > 0 || csv->unclosed) {
             return true;
         }
     }

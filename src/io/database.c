@@ -93,19 +93,40 @@ static struct gw_rows *query(struct gw_database *database, const char *sql)
     return rows;
 }
 
+static bool writes_ahead(const struct gw_source *source)
+{
+    struct gw_slice head = gw_source_head(source);
+
+    return head.length > WRITE_VERSION_OFFSET && head.bytes[WRITE_VERSION_OFFSET] == 2;
+}
+
+// SQLite looks for it beside the file that a link leads to.
+const char *gw_log_path_of(struct gw_pool *pool, const char *path)
+{
+    return gw_format(pool, "%s-wal", gw_real_path(pool, path));
+}
+
+bool gw_database_may_lack_log(const struct gw_database *database)
+{
+    return !database->uri && writes_ahead(database->source);
+}
+
+bool gw_database_is_damaged(const struct gw_database *database)
+{
+    return database->damaged;
+}
+
 // Opening a write-ahead database makes files beside it, unless it is declared immutable. It is, if it has no log.
 static const char *uri_of(struct gw_pool *pool, const struct gw_source *source, bool has_log)
 {
     const char *path = gw_source_path(source);
-    struct gw_slice head = gw_source_head(source);
-    bool write_ahead = head.length > WRITE_VERSION_OFFSET && head.bytes[WRITE_VERSION_OFFSET] == 2;
     struct gw_buffer uri = {.pool = pool};
 
     gw_put(&uri, *path == '/' ? "file://" : "file:./");
     for (const char *at = path; *at; at++) {
         gw_putf(&uri, gw_is_alphanumeric(*at) || *at == '/' ? "%c" : "%%%02X", (uint8_t)*at);
     }
-    gw_put(&uri, write_ahead && !has_log ? "?immutable=1" : "");
+    gw_put(&uri, writes_ahead(source) && !has_log ? "?immutable=1" : "");
     return gw_buffer_text(&uri);
 }
 
@@ -126,12 +147,13 @@ struct gw_database *gw_database_open(struct gw_pool *pool, struct gw_source *sou
     database->pool = pool;
     database->source = source;
     if (gw_source_is_plain_file(source)) {
-        database->has_log = gw_exists(gw_format(pool, "%s-wal", gw_source_path(source)));
+        database->has_log = gw_exists(gw_log_path_of(pool, gw_source_path(source)));
         database->uri = uri_of(pool, source, database->has_log);
     } else {
         database->image = image_of(pool, source);
     }
     database->main = gw_database_connect(database);
+    gw_database_check(database, NULL);
     struct gw_rows *rows = query(database, "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0");
 
     while (gw_next_row(rows)) {
@@ -213,6 +235,7 @@ static struct gw_rows *select_where(struct gw_database *database, const char *ta
     if (!gw_database_has_table(database, table)) {
         return query(database, NULL);
     }
+    gw_database_check(database, table);
     const char *list = gw_database_select_list(database, table, columns);
     const char *where = keyed ? gw_format(database->pool, "WHERE %.*s = ?", (int)strcspn(list, ","), list) : "";
 

@@ -10,6 +10,15 @@ struct gw_database;
 bool gw_is_database(struct gw_slice head);
 struct gw_database *gw_database_open(struct gw_pool *pool, struct gw_source *source);
 
+// Whether any table that has been read so far has a damaged page. Rows of it may then be missing.
+bool gw_database_is_damaged(const struct gw_database *database);
+
+// Whether it is in write-ahead mode and came without its place in a folder, so that any log beside it is out of reach.
+bool gw_database_may_lack_log(const struct gw_database *database);
+
+// Where the write-ahead log of the database at this path is, or would be.
+const char *gw_log_path_of(struct gw_pool *pool, const char *path);
+
 const gw_texts *gw_database_tables(const struct gw_database *database);
 bool gw_database_has_table(const struct gw_database *database, const char *table);
 bool gw_database_has_column(struct gw_database *database, const char *table, const char *column);

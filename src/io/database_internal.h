@@ -2,8 +2,11 @@
 #pragma once
 
 #include <sqlite3.h>
+#include <stdatomic.h>
 
+#include "base/intern.h"
 #include "base/parallel.h"
+#include "io/btree.h"
 #include "io/database.h"
 
 struct gw_database {
@@ -15,6 +18,8 @@ struct gw_database {
     sqlite3 *main;
     sqlite3 *of_worker[GW_MAX_THREADS];
     gw_texts tables;
+    struct gw_intern checked; // the tables whose pages have been
+    atomic_bool damaged;
 };
 
 sqlite3 *gw_database_connect(struct gw_database *database);
@@ -24,3 +29,10 @@ sqlite3_stmt *gw_database_prepare(struct gw_pool *pool, sqlite3 *connection, con
 const char *gw_sql_quoted(struct gw_pool *pool, const char *name);
 // The columns as a select list, with NULL for those that are absent.
 const char *gw_database_select_list(struct gw_database *database, const char *table, const char *columns);
+
+// Where a table's pages are. Returns false if they cannot be read without SQLite. Writers stay out while `pool` lives.
+bool gw_database_find_pages(struct gw_database *database, struct gw_pool *pool, const char *table,
+                            struct gw_btree *tree);
+
+// Sets `damaged` if the table's pages are, unless that has been seen to. NULL stands for the list of tables.
+void gw_database_check(struct gw_database *database, const char *table);

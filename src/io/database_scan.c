@@ -102,9 +102,15 @@ static void read_slice(void *context, unsigned index)
 
     worker->values.count = 0;
     worker->width = scanning->tree.width;
-    if (scanning->plain &&
-        gw_btree_read(scanning->pool, &scanning->tree, worker->first_id, worker->last_id, &worker->values)) {
+    enum gw_pages pages = scanning->plain ? gw_btree_read(scanning->pool, &scanning->tree, worker->first_id,
+                                                          worker->last_id, &worker->values)
+                                          : GW_PAGES_NOT_PLAIN;
+
+    if (pages == GW_PAGES_READ) {
         return;
+    }
+    if (pages == GW_PAGES_DAMAGED) {
+        scanning->database->damaged = true;
     }
     if (!worker->statement) {
         start_worker(scanning, index);
@@ -135,13 +141,10 @@ static void hand_over_slice(void *context, unsigned index)
 
 // Ids may lie far apart, so each slice begins at one that exists. Returns false for a table that has no row ids,
 // which is then one slice.
-static bool find_slices(struct scanning *scanning, const char *table)
+static void find_slices(struct scanning *scanning, const char *table, bool has_ids)
 {
     const char *sql = gw_format(scanning->pool, "SELECT min(_rowid_) FROM %s WHERE _rowid_ >= ?", table);
-    sqlite3_stmt *probe = NULL;
-    bool has_ids = sqlite3_prepare_v2(scanning->database->main, sql, -1, &probe, NULL) == SQLITE_OK;
 
-    sqlite3_finalize(probe);
     *GW_APPEND(scanning->pool, scanning->first_ids) = INT64_MIN;
     sqlite3_stmt *next = has_ids ? gw_database_prepare(scanning->pool, scanning->database->main, sql) : NULL;
 
@@ -159,7 +162,6 @@ static bool find_slices(struct scanning *scanning, const char *table)
         }
         from = id + ROWS_PER_SLICE;
     }
-    return has_ids;
 }
 
 // Where each wanted column lies in a record. Returns false unless all are ordinary integer columns.
@@ -195,20 +197,48 @@ static bool place_columns(struct scanning *scanning, const char *table)
     return plain;
 }
 
-static bool find_pages(struct scanning *scanning, const char *table)
+bool gw_database_find_pages(struct gw_database *database, struct gw_pool *pool, const char *table,
+                            struct gw_btree *tree)
 {
-    struct gw_database *database = scanning->database;
-    sqlite3_stmt *root =
-        gw_database_prepare(scanning->pool, database->main,
-                            "SELECT rootpage FROM sqlite_master WHERE type = 'table' AND name = ? COLLATE NOCASE");
+    sqlite3_stmt *root = gw_database_prepare(
+        pool, database->main, "SELECT rootpage FROM sqlite_master WHERE type = 'table' AND name = ? COLLATE NOCASE");
 
-    sqlite3_bind_text(root, 1, scanning->scan.table, -1, SQLITE_STATIC);
+    sqlite3_bind_text(root, 1, table, -1, SQLITE_STATIC);
     // The statement is left unfinished, so that its lock keeps writers out while the pages are read.
-    scanning->tree.root_page = sqlite3_step(root) == SQLITE_ROW ? (uint32_t)sqlite3_column_int64(root, 0) : 0;
-    scanning->tree.image = database->image;
-    scanning->tree.descriptor = gw_source_as_file(database->source);
-    return !database->has_log && gw_btree_read_header(&scanning->tree, gw_source_head(database->source)) &&
-           place_columns(scanning, table);
+    tree->root_page = !table ? 1 : sqlite3_step(root) == SQLITE_ROW ? (uint32_t)sqlite3_column_int64(root, 0) : 0;
+    tree->image = database->image;
+    tree->descriptor = gw_source_as_file(database->source);
+    return !database->has_log && gw_btree_read_header(tree, gw_source_head(database->source));
+}
+
+// A table that is declared WITHOUT ROWID has pages of another kind.
+static bool has_row_ids(const struct gw_database *database, struct gw_pool *pool, const char *table)
+{
+    const char *sql = gw_format(pool, "SELECT _rowid_ FROM %s", gw_sql_quoted(pool, table));
+    sqlite3_stmt *probe = NULL;
+    bool has_ids = sqlite3_prepare_v2(database->main, sql, -1, &probe, NULL) == SQLITE_OK;
+
+    sqlite3_finalize(probe);
+    return has_ids;
+}
+
+static bool was_checked(struct gw_database *database, const char *table)
+{
+    size_t known = database->checked.entries.count;
+
+    return table && gw_intern_text(database->pool, &database->checked, table) < known;
+}
+
+void gw_database_check(struct gw_database *database, const char *table)
+{
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(database->pool);
+    struct gw_btree tree = {.width = 0};
+
+    if (!was_checked(database, table) && (!table || has_row_ids(database, scratch, table)) &&
+        gw_database_find_pages(database, scratch, table, &tree) &&
+        gw_btree_read(scratch, &tree, INT64_MIN, INT64_MAX, NULL) == GW_PAGES_DAMAGED) {
+        database->damaged = true;
+    }
 }
 
 int64_t gw_database_scan(struct gw_database *database, struct gw_scan scan)
@@ -219,11 +249,17 @@ int64_t gw_database_scan(struct gw_database *database, struct gw_scan scan)
     GW_SCRATCH struct gw_pool *scratch = gw_pool_new(database->pool);
     struct scanning scanning = {.database = database, .scan = scan, .pool = scratch};
     const char *table = gw_sql_quoted(scratch, scan.table);
-    bool has_ids = find_slices(&scanning, table);
+    bool has_ids = has_row_ids(database, scratch, scan.table);
     const char *slice = has_ids ? "_rowid_ BETWEEN ? AND ?" : "? <= ?";
 
-    scanning.plain = has_ids && !scan.by_sql && find_pages(&scanning, table);
-
+    find_slices(&scanning, table, has_ids);
+    scanning.plain = has_ids && !scan.by_sql && gw_database_find_pages(database, scratch, scan.table, &scanning.tree) &&
+                     place_columns(&scanning, table);
+    if (scanning.plain) {
+        was_checked(database, scan.table); // the scan does that
+    } else {
+        gw_database_check(database, scan.table);
+    }
     scanning.sql = gw_format(scratch, "SELECT collect(%s) FROM %s NOT INDEXED WHERE %s",
                              gw_database_select_list(database, scan.table, scan.columns), table, slice);
     unsigned threads = (unsigned)gw_min_size(scan.threads, scanning.first_ids.count);

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -129,6 +130,13 @@ bool gw_same_file(const char *a, const char *b)
 
     return found == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
+}
+
+const char *gw_real_path(struct gw_pool *pool, const char *path)
+{
+    char resolved[PATH_MAX];
+
+    return realpath(path, resolved) ? gw_copy_text(pool, resolved) : path;
 }
 
 const char *gw_base_name(const char *path)

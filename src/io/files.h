@@ -25,6 +25,8 @@ struct gw_slice gw_map_file(struct gw_pool *pool, int descriptor);
 bool gw_exists(const char *path);
 bool gw_is_folder(const char *path);
 bool gw_same_file(const char *a, const char *b);
+// With all links followed; the path as it is, if it leads to nothing that has a name.
+const char *gw_real_path(struct gw_pool *pool, const char *path);
 const char *gw_base_name(const char *path);
 const char *gw_folder_of(struct gw_pool *pool, const char *path);
 

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,12 +23,11 @@ static _Noreturn void fail_to_write(const char *path)
 struct gw_output *gw_output_open(struct gw_pool *pool, const char *path)
 {
     struct gw_output *output = GW_NEW(pool, struct gw_output);
-    char resolved[PATH_MAX];
     struct stat status;
 
     output->buffer.pool = pool;
     output->path = path;
-    output->target = realpath(path, resolved) ? gw_copy_text(pool, resolved) : path; // a link stays a link
+    output->target = gw_real_path(pool, path); // a link stays a link
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
         output->descriptor = open(path, O_WRONLY | O_CLOEXEC);
     } else {

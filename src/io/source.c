@@ -108,7 +108,7 @@ static void open_descriptor(struct gw_source *source)
         gw_own_descriptor(source->pool, source->descriptor);
     }
     if (fstat(source->descriptor, &status) == 0 && S_ISREG(status.st_mode)) {
-        source->regular = !standard_input;
+        source->regular = !standard_input && status.st_nlink > 0; // one that has no name cannot be opened again
         source->size_bytes = (uint64_t)status.st_size;
     }
 }

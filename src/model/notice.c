@@ -7,6 +7,12 @@ const struct gw_notice_text gw_notice_texts[] = {
     [GW_DAMAGED_REST] =
         {"damaged", true, NULL,
          "the JSON is damaged part of the way through; the events before that place were read, and the rest is lost"},
+    [GW_DAMAGED_PAGES] =
+        {"damaged-database", true, NULL,
+         "some of the database's pages are damaged, so records may be missing or wrong; copy or export it again"},
+    [GW_LOG_OUT_OF_REACH] = {"write-ahead-log", false, NULL,
+                             "the database is in write-ahead mode and was packed or piped; if a -wal file lay beside "
+                             "it, the records in that are missing"},
     [GW_SKIPPED_EVENTS] = {"skipped-events", true, "event", "could not be read, and left out"},
     [GW_REPAIRED_EVENTS] = {"repaired-events", false, "event", "not valid JSON, and mended with nothing lost"},
     [GW_DAMAGED_METADATA] = {"damaged-metadata", true, NULL,

@@ -334,6 +334,7 @@ static void read_sheet(struct run *run, struct gw_source *source, enum sheet she
     for (struct gw_slice rest = gw_slice_of(sheets[sheet].columns), name; gw_split(&rest, ' ', &name);) {
         *column++ = gw_csv_column(csv, gw_copy_bytes(pool, name.bytes, name.length));
     }
+    run->trace->notices[GW_TRUNCATED] |= csv->unfinished; // within its header
     for (; gw_csv_next(csv); rows++) {
         if (fits_header(csv) && !(csv->unfinished && gw_source_was_cut(source))) {
             sheets[sheet].take(run);

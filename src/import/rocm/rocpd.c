@@ -345,7 +345,6 @@ static void open_set(struct table_set *set)
     set->process =
         gw_add_process(set->trace, set->number, gw_next_row(processes) ? gw_row_integer(processes, 0) : GW_NULL);
     set->strings = gw_select_by_key(database, table(set, "string"), "id string");
-    set->event_data = gw_select_by_key(database, table(set, "event"), "id extdata");
     set->agents = gw_select_by_key(database, table(set, "info_agent"), "id type type_index name product_name extdata");
     set->symbol_rows = gw_select_by_key(database, table(set, "info_kernel_symbol"),
                                         "id display_name kernel_name arch_vgpr_count accum_vgpr_count");
@@ -361,6 +360,7 @@ static void read_set(struct table_set *set)
     open_set(set);
     scan(set, "event", "id stack_id category_id", take_event);
     GW_SORT_BY_KEY(set->input->pool, set->events, NULL);
+    set->event_data = gw_select_by_key(set->input->database, table(set, "event"), "id extdata");
     scan(set, "kernel_dispatch", DISPATCH_COLUMNS, take_dispatch);
     scan(set, "memory_copy", "start end event_id name_id src_agent_id dst_agent_id size stream_id", take_copy);
     scan(set, "region", "start end event_id name_id tid", take_region);
