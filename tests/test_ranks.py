@@ -13,6 +13,7 @@ from support import (
     environment,
     gpuwhy,
     pick,
+    simulated,
     plain_build_only,
     table,
     tables,
@@ -222,3 +223,10 @@ def test_a_newer_or_damaged_digest_is_refused(tmp_path):
         with sqlite3.connect(copy) as database:
             database.execute(change)
         assert words in gpuwhy(copy, status=3).stderr
+
+
+@pytest.mark.parametrize("folder, name, is_job", [("frank", "run", False), ("a", "rank", True), ("b", "myRank-", True)])
+def test_a_folder_is_a_job_only_where_the_names_say_so(tmp_path, folder, name, is_job):
+    for number in (1, 2):
+        simulated(tmp_path / folder, steps=3, layers=1, name=f"{name}{number}.json")
+    assert ("job" in tables(tmp_path / folder)) == is_job

@@ -8,24 +8,35 @@
 
 // ---- Who is who ----
 
-// "rank3", "rank-3" or "TP-3" anywhere in the path; else the file's last number.
-static int64_t rank_in_path(const char *path)
+// The last "rank3", "rank-3" or "TP-3" that begins a word of the path; GW_NULL if there is none.
+static int64_t rank_named_in(const char *path)
 {
-    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    int64_t labelled = GW_NULL;
-    int64_t last = GW_NULL;
+    int64_t rank = GW_NULL;
 
     for (const char *at = path; *at; at++) {
         size_t label = gw_starts_with_any(at, "rank|Rank|RANK") ? 4 : gw_starts_with(at, "TP-") ? 2 : 0;
+        bool begins_word = at == path || !(gw_is_upper(at[-1]) || (gw_is_lower(at[-1]) && gw_is_lower(*at)));
 
-        if (label) {
-            labelled = gw_or(gw_leading_number(at + label + strspn(at + label, "-_")), labelled);
+        if (label && begins_word) {
+            rank = gw_or(gw_leading_number(at + label + strspn(at + label, "-_")), rank);
         }
-        if (at >= name && gw_is_digit(*at) && (at == name || !gw_is_digit(at[-1]))) {
+    }
+    return rank;
+}
+
+// Where the traces are known to be ranks, a number that stands alone in the file's name will do, as in worker_3.json.
+static int64_t rank_in_path(const char *path)
+{
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    int64_t last = GW_NULL;
+
+    for (const char *at = name; *at; at++) {
+        if (gw_is_digit(*at) && (at == name || !gw_is_alphanumeric(at[-1])) &&
+            !gw_is_alphanumeric(at[strspn(at, "0123456789")])) {
             last = gw_leading_number(at);
         }
     }
-    return labelled != GW_NULL ? labelled : last < 100000 ? last : GW_NULL; // a larger number is a time or a pid
+    return gw_or(rank_named_in(path), last < 100000 ? last : GW_NULL); // a larger number is a time or a pid
 }
 
 static bool are_distinct(struct gw_pool *pool, const struct gw_job *job, bool within_inputs)
@@ -152,8 +163,7 @@ bool gw_is_one_job(struct gw_pool *pool, const gw_profiles *profiles)
             return false;
         }
         GW_EACH (member, profile->members) {
-            int64_t rank = gw_or(
-                member->rank, gw_contains_any(profile->path, "rank|Rank|TP-") ? rank_in_path(profile->path) : GW_NULL);
+            int64_t rank = gw_or(member->rank, rank_named_in(profile->path));
 
             if (rank == GW_NULL) {
                 return false;
