@@ -6,7 +6,20 @@ import tempfile
 import time
 from pathlib import Path
 
-from .inputs import FOLDER, ROOT, SHARED, cached, filtered, generated, job, ranges_over_kernels, tiled, unpacked
+from .inputs import (
+    FOLDER,
+    ROOT,
+    SHARED,
+    cached,
+    filtered,
+    generated,
+    job,
+    ranges_over_kernels,
+    shaped,
+    tiled,
+    tiled_ranges,
+    unpacked,
+)
 from .measure import both, measure, report
 
 GPUWHY = ROOT / "build/gpuwhy"
@@ -82,6 +95,29 @@ def scaling() -> None:
     compare_sizes("all, on ten times the simulated steps", "all", generated("kineto", 150), generated("kineto", 1500))
 
 
+def shapes() -> None:
+    sizes = 20_000, 200_000
+    cases: dict[str, list[list[str | Path]]] = {
+        "phases, on ranges that overlap in a chain": [["phases", tiled_ranges(size)] for size in sizes]
+    }
+    if REAL:
+        for shape, command in (("threads", "phases"), ("threads_ranges", "steps"), ("devices", "idle")):
+            cases[f"{command}, on the shape {shape}"] = [[command, shaped(shape, size)] for size in sizes]
+        cases["diff, on the shape knames_cat"] = [
+            ["diff", shaped("knames_cat", size), shaped("knames_cat", size, 1)] for size in sizes
+        ]
+    for what, commands in cases.items():
+        small, large = measure(*([GPUWHY, *command] for command in commands))
+        report(
+            f"{what}: CPU time for ten times the input",
+            large.cpu_seconds / small.cpu_seconds,
+            "x",
+            None,
+            15,
+            both(small, large),
+        )
+
+
 def tenfold() -> None:
     for source, copies in ((KINETO, 33), (NSIGHT, 80), (ROCPD, 2000)) if REAL else ():
         large = tiled(source, 10 * copies)
@@ -121,7 +157,7 @@ def outputs() -> None:
 
 
 def main() -> None:
-    usual = [against_scripts, against_parsers, scaling, small_traces, outputs]
+    usual = [against_scripts, against_parsers, scaling, shapes, small_traces, outputs]
     parts = {part.__name__: part for part in [*usual, tenfold]}
     parser = argparse.ArgumentParser(
         prog="python3 -m bench", description="tenfold needs 6 GB of disk, and is not run unasked"

@@ -84,3 +84,28 @@ def job(ranks: int) -> Path:
             WRITERS["kineto"](run, folder / f"rank{run.rank}.json")
 
     return cached(f"job-{ranks}", make)
+
+
+def shaped(shape: str, count: int, variant: int = 0) -> Path:
+    command = [sys.executable, str(SHARED / "tools/make-shape"), shape, str(count)]
+    return cached(
+        f"{shape}-{count}-{variant}.json", lambda path: subprocess.run([*command, str(path), str(variant)], check=True)
+    )
+
+
+def tiled_ranges(count: int) -> Path:
+    """Each range overlaps the next, and one of two streams runs far behind the other."""
+
+    def make(path: Path) -> None:
+        starts = [20_000 * i + 5_000 + i % 2 * 1_010_000 for i in range(count)]
+        run = Run(
+            ops=[Op("gemm", start, start + 5_000, i + 1, stream=7 + i % 2) for i, start in enumerate(starts)],
+            calls=[
+                Interval("cudaLaunchKernel", 20_000 * i + 10, 20_000 * i + 3_000, correlation=i + 1)
+                for i in range(count)
+            ],
+            ranges=[Interval("forward", 20_000 * i, 20_000 * i + 30_000) for i in range(count)],
+        )
+        WRITERS["kineto"](run, path)
+
+    return cached(f"tiled-ranges-{count}.json", make)

@@ -14,6 +14,7 @@ SLOW_SECONDS = 3.0  # a command that takes longer is run twice
 class Cost:
     seconds: float
     peak_bytes: int
+    cpu_seconds: float
 
 
 def warm(command: Command) -> None:
@@ -31,7 +32,7 @@ def run_once(command: Command) -> Cost:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"{' '.join(map(str, command))}: exit status {process.returncode}")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024)
+    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024, usage.ru_utime + usage.ru_stime)
 
 
 def measure(*commands: Command) -> list[Cost]:
