@@ -22,6 +22,8 @@ def event(category: str, name: str, row: tuple[int, int], start: int, end: int |
 
 def op_event(op: Op) -> str:
     args: dict[str, object] = {"device": op.device, "stream": op.stream, "correlation": op.correlation}
+    if op.graph:
+        args |= {"graph id": op.graph, "graph node id": op.node_id}
     if op.copied_bytes:
         name = f"Memcpy HtoD ({'Pageable' if op.pageable else 'Pinned'} -> Device)"
         return event("gpu_memcpy", name, (op.device, op.stream), op.start, op.end, args | {"bytes": op.copied_bytes})
@@ -51,6 +53,11 @@ def events(run: Run) -> Iterator[str]:
         total += block.size
         args = {"Device Type": 1, "Device Id": 0, "Addr": block.address, "Bytes": block.size, "Total Allocated": total}
         yield event("cpu_instant_event", "[memory]", (run.pid, MAIN_THREAD), block.at, None, args)
+    starts = {call.correlation: call.start for call in run.calls}
+    for wait in run.waits:
+        args = {"device": 0, "stream": wait.stream, "correlation": wait.call, "wait_on_stream": wait.event_stream}
+        args["wait_on_cuda_event_record_corr_id"] = wait.record
+        yield event("cuda_sync", "Stream Wait Event", (0, wait.stream), starts[wait.call], starts[wait.call], args)
     yield from map(op_event, run.ops)
 
 

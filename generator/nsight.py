@@ -18,6 +18,14 @@ def nvtx_rows(run: Run) -> list[tuple[int, int | None, int, str, int]]:
     ]
 
 
+def event_rows(run: Run) -> tuple[list[tuple[int, int, int, int]], list[tuple[int, int, int, int]]]:
+    """The records of events, and the waits for them."""
+    return (
+        [(wait.record, wait.event_stream, global_id(run), wait.event) for wait in run.waits],
+        [(wait.call, wait.stream, global_id(run), wait.event) for wait in run.waits],
+    )
+
+
 def write_nsight_sqlite(run: Run, path: Path) -> None:
     def common(op: Op) -> tuple[int, ...]:
         return op.start, op.end, op.device, op.stream, op.correlation, global_id(run)
@@ -29,9 +37,9 @@ def write_nsight_sqlite(run: Run, path: Path) -> None:
             database,
             "CUPTI_ACTIVITY_KIND_KERNEL",
             columns + "demangledName gridX gridY gridZ blockX blockY blockZ registersPerThread "
-            "staticSharedMemory dynamicSharedMemory",
+            "staticSharedMemory dynamicSharedMemory graphNodeId",
             [
-                (*common(op), strings(op.name), op.blocks, 1, 1, 256, 1, 1, 32, 0, 0)
+                (*common(op), strings(op.name), op.blocks, 1, 1, 256, 1, 1, 32, 0, 0, op.node_id or None)
                 for op in run.ops
                 if not op.copied_bytes
             ],
@@ -55,6 +63,8 @@ def write_nsight_sqlite(run: Run, path: Path) -> None:
                 for call in run.calls
             ],
         )
+        for name, rows in zip(("CUDA_EVENT", "SYNCHRONIZATION"), event_rows(run)):
+            add_table(database, f"CUPTI_ACTIVITY_KIND_{name}", "correlationId streamId globalPid eventId", rows)
         add_table(database, "NVTX_EVENTS", "start end eventType text$ globalTid", nvtx_rows(run))
         add_table(
             database,
@@ -105,13 +115,18 @@ def report_events(run: Run, strings: Strings) -> list[bytes]:
             detail = 102, message((1, op.copied_bytes), (2, 1), (4, int(not op.pageable)), (5, DEVICE_MEMORY))
         else:
             shape = zip((10, 11, 12, 13, 14, 15, 16, 17, 21), (op.blocks, 1, 1, 256, 1, 1, 0, 0, 32))
-            detail = 101, message((1, strings(op.name)), *shape)
+            detail = 101, message((1, strings(op.name)), *shape, (27, op.node_id or None))
         return message(
             (1, op.start), (2, op.end), (3, op.correlation), (4, op.device), (6, op.stream), (8, global_id(run)), detail
         )
 
     return [
         *(message((1, 79), (107, gpu_record(op))) for op in run.ops),
+        *(
+            message((1, 106), (107, message((3, call), (6, stream), (8, process), (kind, message((1, event))))))
+            for kind, rows in zip((106, 105), event_rows(run))
+            for call, stream, process, event in rows
+        ),
         *(
             message(
                 (1, 48),

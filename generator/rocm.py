@@ -25,6 +25,16 @@ def times(start: int, end: int | None) -> tuple[int, int]:
     return START + start, START + (start if end is None else end)
 
 
+def argument_rows(run: Run, events: list[tuple[int, int, int, str]], category: int) -> list[tuple[int, str, str]]:
+    """The handles that calls were given. A stream's is not its number."""
+    event_of_call = {correlation: number for number, own, correlation, _ in events if own == category}
+    streams = [(op.correlation, op.stream) for op in run.ops]
+    streams += [use for wait in run.waits for use in ((wait.call, wait.stream), (wait.record, wait.event_stream))]
+    handles = [(call, "stream", 0x5000 + stream) for call, stream in streams]
+    handles += [(call, "event", 0xE000 + wait.event) for wait in run.waits for call in (wait.call, wait.record)]
+    return [(event_of_call[call], name, hex(handle)) for call, name, handle in handles if call in event_of_call]
+
+
 def add_rocpd_process(database: sqlite3.Connection, run: Run, suffix: str) -> None:
     strings = Strings()
     events: list[tuple[int, int, int, str]] = []
@@ -39,7 +49,7 @@ def add_rocpd_process(database: sqlite3.Connection, run: Run, suffix: str) -> No
     kernels = Strings()
     table(
         "kernel_dispatch",
-        "start end event_id agent_id kernel_id queue_id group_segment_size grid_size_x "
+        "start end event_id agent_id kernel_id stream_id queue_id graph_exec_id graph_node_id group_segment_size grid_size_x "
         "grid_size_y grid_size_z workgroup_size_x workgroup_size_y workgroup_size_z",
         [
             (
@@ -48,6 +58,9 @@ def add_rocpd_process(database: sqlite3.Connection, run: Run, suffix: str) -> No
                 GPU_AGENT + op.device,
                 kernels(op.name),
                 op.stream,
+                op.queue,
+                op.graph,
+                op.node,
                 0,
                 op.blocks * 256 - 1,
                 1,
@@ -113,6 +126,7 @@ def add_rocpd_process(database: sqlite3.Connection, run: Run, suffix: str) -> No
             for block in run.allocations
         ],
     )
+    table("arg", "event_id name$ value$", argument_rows(run, events, strings("HIP_RUNTIME_API_EXT")))
     table("event", "id category_id stack_id extdata$", events)
     table("info_kernel_symbol", "id display_name$ arch_vgpr_count", [(i, name, 32) for name, i in kernels.ids.items()])
     table(
@@ -150,11 +164,12 @@ def write_rocprof_csv(run: Run, folder: Path) -> None:
     )
     sheet(
         "kernel_trace",
-        "Agent_Id Queue_Id Kernel_Name" + timed + " LDS_Block_Size VGPR_Count Workgroup_Size_X "
+        "Agent_Id Queue_Id Stream_Id Kernel_Name" + timed + " LDS_Block_Size VGPR_Count Workgroup_Size_X "
         "Workgroup_Size_Y Workgroup_Size_Z Grid_Size_X Grid_Size_Y Grid_Size_Z",
         [
             (
                 "Agent 1",
+                op.queue,
                 op.stream,
                 op.name,
                 op.correlation,

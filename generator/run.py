@@ -31,6 +31,25 @@ class Op:
     copied_bytes: int = 0  # a copy to the device, if it is not 0
     pageable: bool = False
     device: int = 0
+    queue: int = 1  # the hardware's, which only ROCm records
+    graph: int = 0
+    node: int = 0
+
+    @property
+    def node_id(self) -> int:
+        """As CUDA has it."""
+        return self.graph << 32 | self.node
+
+
+@dataclass
+class Wait:
+    """One stream waits for an event on another. The calls are given by their correlation ids."""
+
+    call: int
+    stream: int
+    record: int
+    event_stream: int
+    event: int = 1
 
 
 @dataclass
@@ -49,6 +68,7 @@ class Run:
     ranges: list[Interval] = field(default_factory=list)
     marks: list[Interval] = field(default_factory=list)
     allocations: list[Allocation] = field(default_factory=list)
+    waits: list[Wait] = field(default_factory=list)
     pid: int = MAIN_THREAD
     rank: int | None = None
     world_size: int = 1

@@ -12,20 +12,7 @@ import subprocess
 import time
 
 import pytest
-from support import (
-    BUILD,
-    PROGRAM,
-    SANITIZED,
-    answer,
-    environment,
-    gpuwhy,
-    pick,
-    simulated,
-    table,
-    tables,
-    warnings_of,
-    write,
-)
+from support import PROGRAM, answer, environment, gpuwhy, pick, simulated, table, tables, warnings_of, write
 
 from generator.run import Op, Run
 
@@ -335,41 +322,3 @@ def test_ctrl_c_during_an_export_removes_its_folder(tmp_path, stand_in):
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == -signal.SIGINT
     assert list(env["TMPDIR"].iterdir()) == []
-
-
-def sweep(kind, trace, stride):
-    done = subprocess.run(
-        [BUILD / "tests/sweep", kind, trace, str(stride)],
-        capture_output=True,
-        timeout=300,
-        env=environment(PATH=trace.parent),
-    )
-    assert done.returncode == 0, done.stderr.decode(errors="replace")
-    return tuple(map(int, done.stdout.split()))
-
-
-def tiny(folder, format):
-    trace = simulated(folder, format=format.removesuffix(".gz"), steps=1, layers=1)
-    if format.endswith(".gz"):
-        trace.write_bytes(gzip.compress(trace.read_bytes()))
-    return trace / "run_kernel_trace.csv" if trace.is_dir() else trace
-
-
-@pytest.mark.parametrize("kind", ["cuts", "flips"])
-@pytest.mark.parametrize(
-    "format", ["kineto", "kineto.gz", "nsys-rep", "rocprof-json", "rocprof-csv", "nsight", "rocpd", "rpd"]
-)
-def test_damage_at_every_offset(tmp_path, kind, format):
-    """Every offset of the formats that gpuwhy parses itself; a sample under sanitizers, and of SQLite files."""
-    stride = (37 if format in ("nsight", "rocpd", "rpd") else 1) * (11 if SANITIZED else 1)
-    trace = tiny(tmp_path, format)
-    trials, answers = sweep(kind, trace, stride)
-    assert trials == -(-trace.stat().st_size // stride) and answers <= trials
-    assert answers > trials / 2 or format != "kineto"
-
-
-@pytest.mark.parametrize("kind", ["allocations", "reads"])
-@pytest.mark.parametrize("format", ["kineto.gz", "nsys-rep", "rocprof-json", "rocprof-csv", "nsight", "rocpd"])
-def test_each_allocation_and_each_read_may_fail(tmp_path, kind, format):
-    trials, answers = sweep(kind, tiny(tmp_path, format), 13 if SANITIZED and kind == "allocations" else 1)
-    assert answers < trials

@@ -8,9 +8,12 @@
 #include "base/fail.h"
 
 // Large blocks are mapped in huge pages and grow by remapping: no copying, and 1/512 of the page faults.
-// Sanitizers see more in memory from malloc.
-#ifdef GW_SANITIZED
+// AddressSanitizer sees more in memory from malloc, so such a build maps nothing. The other sanitized builds map even
+// small blocks, so that small tests reach this code.
+#if defined(GW_ADDRESS_SANITIZED)
 #define MAPPED_FROM_BYTES SIZE_MAX
+#elif defined(GW_SANITIZED)
+#define MAPPED_FROM_BYTES (128 * GW_KIB)
 #else
 #define MAPPED_FROM_BYTES GW_MIB
 #endif

@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 
     setenv("PATH", "/nonexistent", true); // no nsys may be found
     if (gw_try(parse, &trial, &error) && hash % INPUTS_PER_FULL_RUN == 0) {
-        ask_everything(trial.file.path, hash / INPUTS_PER_FULL_RUN);
+        ask_everything(trial.file.path, hash / INPUTS_PER_FULL_RUN, 0);
     }
     gw_pool_free(trial.pool);
     close(trial.file.descriptor);
