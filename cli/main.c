@@ -18,6 +18,7 @@ struct run {
     struct gw_session *sessions[2];
     enum exit_status status;
     bool warned;
+    int output_errno;
 };
 
 // Returns whether there was no error.
@@ -41,6 +42,14 @@ static bool refuse(struct run *run, const char *why)
     complain("%s", why);
     run->status = WRONG_USAGE;
     return false;
+}
+
+// Keeps the cause of the first failure, which later calls would overwrite.
+static void flush_output(struct run *run)
+{
+    if ((fflush(stdout) != 0 || ferror(stdout)) && !run->output_errno) {
+        run->output_errno = errno ? errno : EIO;
+    }
 }
 
 // ---- Options ----
@@ -170,7 +179,7 @@ static void show(struct run *run, const struct gw_result *result, const char *pa
     style.flags |= values[ASCII] ? GW_STYLE_ASCII : 0U;
     if (check(run, to_file ? gw_write(result, &style, path) : gw_render(result, &style, &text)) && text) {
         fputs(text, stdout);
-        fflush(stdout);
+        flush_output(run);
     }
     gw_text_free(text);
 }
@@ -347,8 +356,9 @@ int main(int count, char **given)
     } else {
         run.status = WRONG_USAGE;
     }
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        complain("standard output cannot be written: %s", strerror(errno));
+    flush_output(&run);
+    if (run.output_errno) {
+        complain("standard output cannot be written: %s", strerror(run.output_errno));
         run.status = CANNOT_READ_OR_WRITE;
     }
     gw_close(run.sessions[0]);

@@ -259,7 +259,8 @@ def test_a_full_disk_leaves_the_old_output(tmp_path, example, command, name):
 
 def test_standard_output_that_is_full_or_closed(example):
     with open("/dev/full", "w") as full:
-        assert subprocess.run([PROGRAM, example], stdout=full, stderr=subprocess.DEVNULL).returncode == 3
+        done = subprocess.run([PROGRAM, example, example.parent / "missing"], stdout=full, stderr=subprocess.PIPE)
+    assert done.returncode == 3 and b"standard output cannot be written: No space left" in done.stderr
     reader, writer = os.pipe()
     os.close(reader)
     done = subprocess.run([PROGRAM, example], stdout=writer, stderr=subprocess.PIPE)

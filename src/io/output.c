@@ -117,9 +117,9 @@ void gw_output_copy(struct gw_output *output, int descriptor)
     }
 }
 
-static bool copy_to_new_file(int from, const char *path)
+static bool copy_to_new_file(int from, const char *path, mode_t mode)
 {
-    int to = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int to = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 
     if (to < 0) {
         return false;
@@ -134,6 +134,7 @@ static void move_into_place(const struct gw_output *output)
 {
     struct gw_pool *pool = output->buffer.pool;
     struct timespec now;
+    struct stat old;
     sigset_t all;
     sigset_t before;
 
@@ -142,11 +143,18 @@ static void move_into_place(const struct gw_output *output)
     const char *interim = gw_format(pool, "%s/.gpuwhy-%d-%d-%ld", gw_folder_of(pool, output->target), (int)getpid(),
                                     output->descriptor, now.tv_nsec);
 
+    bool replaces = stat(output->target, &old) == 0;
+    mode_t mode = replaces ? old.st_mode & 0777 : 0;
+
+    if (replaces) { // before it has a name, so that a private report is never open to others
+        fchmod(output->descriptor, mode | S_IRUSR);
+    }
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
     bool linked =
         output->mode == GW_OUTPUT_NAMELESS && !linkat(AT_FDCWD, own_link, AT_FDCWD, interim, AT_SYMLINK_FOLLOW);
-    bool placed = (linked || copy_to_new_file(output->descriptor, interim)) && rename(interim, output->target) == 0;
+    bool placed = (linked || copy_to_new_file(output->descriptor, interim, replaces ? S_IRUSR | S_IWUSR : 0666)) &&
+                  (!replaces || chmod(interim, mode) == 0) && rename(interim, output->target) == 0;
     int cause = errno;
 
     if (!placed) {
