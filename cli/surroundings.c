@@ -129,7 +129,8 @@ struct place launcher_shard(bool within_node)
         const char *index = variable(names[i][within_node][0]);
         const char *count = variable(names[i][within_node][1]);
 
-        if (index && count) {
+        // The shell of `srun --pty` is task 0 of a step whose other tasks run nothing.
+        if (index && count && !(i == 2 && variable("SLURM_PTY_PORT"))) {
             bool listed = within_node && i == 2 && node;
 
             snprintf(shard.text, sizeof shard.text, "%ld/%ld", strtol(index, NULL, 10),
