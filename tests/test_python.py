@@ -1,5 +1,6 @@
 import io
 import os
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -25,7 +26,8 @@ def test_tables_are_the_commands(example):
 def test_errors_and_warnings(tmp_path, example):
     with pytest.raises(gpuwhy.Error, match="cannot be opened") as caught:
         gpuwhy.open(tmp_path / "missing")
-    assert caught.value.kind == "input"
+    copy = pickle.loads(pickle.dumps(caught.value))  # as multiprocessing sends it
+    assert (copy.kind, str(copy)) == ("input", str(caught.value))
     (tmp_path / "cut").write_bytes(example.read_bytes()[:-99])
     with pytest.warns(gpuwhy.LostDataWarning, match="cut short"):
         gpuwhy.open(tmp_path / "cut").table("kernels")

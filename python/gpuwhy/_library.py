@@ -72,6 +72,9 @@ class Error(Exception):
         super().__init__(message)
         self.kind = kind
 
+    def __reduce__(self) -> tuple[type[Error], tuple[str, str]]:
+        return type(self), (self.kind, str(self))
+
 
 @functools.lru_cache(maxsize=None)
 def library() -> ctypes.CDLL:
