@@ -128,8 +128,9 @@ static void parse_rules(struct gw_pool *pool, struct gw_rules *rules, rule_list 
     struct gw_slice rest =
         gw_slice_of(text + (gw_starts_with(text, GW_BYTE_ORDER_MARK) ? strlen(GW_BYTE_ORDER_MARK) : 0));
     struct gw_slice line;
+    char line_end = strchr(text, '\n') ? '\n' : '\r';
 
-    for (int number = 1; gw_split(&rest, '\n', &line); number++) {
+    for (int number = 1; gw_split(&rest, line_end, &line); number++) {
         line = gw_trim(line);
         if (line.length > 0 && line.bytes[0] != '#') {
             parse_line(pool, rules, list, line, gw_format(pool, "%s:%d", path, number));
