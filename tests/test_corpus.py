@@ -57,6 +57,8 @@ def test_digests_and_sqlite_exports_are_private_too(tmp_path):
 @pytest.mark.parametrize("report", TWINS, ids=lambda path: path.name)
 def test_a_report_gives_its_exports_tables(report):
     got, expected = tables("all", report), tables("all", report.with_suffix(".sqlite.zst"))
+    for each in got, expected:  # the corpus's exports were emptied of the profiler's messages
+        each["counters"] = [row for row in each["counters"] if "profiler-problems" not in row.values()]
     assert [name for name in expected if got[name] != expected[name] and name not in ("info", "events")] == []
 
 

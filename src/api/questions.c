@@ -3,6 +3,7 @@
 
 #include "api/session.h"
 #include "compare/diff.h"
+#include "compare/folder.h"
 #include "compare/ranks.h"
 
 #define MAX_INPUTS_WITH_TIMELINE 4
@@ -91,7 +92,7 @@ static void adopt_tables(struct gw_result *result, const struct gw_result *part)
     }
 }
 
-static gw_profiles read_profiles(const struct gw_call *call, gw_parts parts,
+static gw_profiles read_profiles(const struct gw_call *call, const struct gw_session *session, gw_parts parts,
                                  void (*read)(struct gw_pool *, const struct gw_result *, struct gw_profile *))
 {
     gw_profiles profiles = {0};
@@ -103,6 +104,9 @@ static gw_profiles read_profiles(const struct gw_call *call, gw_parts parts,
             *profile = (struct gw_profile){call->result->inputs.items[(*part)->input].path, .input = (*part)->input};
             read(call->pool, *part, profile);
         }
+    }
+    if (session->from_folder) {
+        gw_sift_folder(call->result, &profiles);
     }
     return profiles;
 }
@@ -213,9 +217,11 @@ static void run_plan(const struct gw_task *task, const struct gw_subject *subjec
 // The ranks of one job get one summary: the job's, and then that of the rank that matters most.
 static bool summarize_job(const struct gw_call *call, gw_parts parts)
 {
-    gw_profiles profiles = read_profiles(call, parts, gw_read_rank_profile);
+    size_t warnings = call->result->warnings.count;
+    gw_profiles profiles = read_profiles(call, call->session, parts, gw_read_rank_profile);
 
     if (!gw_is_one_job(call->pool, &profiles)) {
+        call->result->warnings.count = warnings; // nothing is left out after all
         return false;
     }
     call->result->headline =
@@ -296,9 +302,10 @@ static void answer_diff(struct gw_call *call)
         gw_fail(GW_ERROR_USAGE, "--gate takes wall or kernels, and needs a limit such as --fail-over 5%%");
     }
     for (int side = 0; side < 2; side++) {
+        struct gw_session *session = side ? call->other : call->session;
+
         sides[side] =
-            read_profiles(call, profile_inputs(call, side ? call->other : call->session, &gw_diff_profile_report),
-                          gw_read_diff_profile);
+            read_profiles(call, session, profile_inputs(call, session, &gw_diff_profile_report), gw_read_diff_profile);
     }
     GW_EACH (warning, call->result->warnings) {
         if (query->fail_over && gw_equal(warning->code, "unreadable-input")) {
@@ -318,8 +325,8 @@ struct gw_error *gw_diff(struct gw_session *before, struct gw_session *after, co
 
 static void answer_ranks(struct gw_call *call)
 {
-    gw_profiles profiles =
-        read_profiles(call, profile_inputs(call, call->session, &gw_rank_profile_report), gw_read_rank_profile);
+    gw_profiles profiles = read_profiles(
+        call, call->session, profile_inputs(call, call->session, &gw_rank_profile_report), gw_read_rank_profile);
 
     gw_compare_ranks(call->result, call->pool, &profiles, false);
 }

@@ -150,7 +150,7 @@ static void add_file(struct opening *opening, const char *path, const char *name
 static void add_folder(struct opening *opening, const char *folder)
 {
     struct gw_session *session = opening->session;
-    size_t inputs_before = session->inputs.count;
+    size_t files_before = session->files.count;
     gw_texts files = {0};
 
     gw_list_files(session->pool, folder, &files);
@@ -164,7 +164,7 @@ static void add_folder(struct opening *opening, const char *folder)
             *GW_APPEND(session->pool, session->skipped) = *file;
         }
     }
-    if (session->inputs.count == inputs_before) { // reading it will say so
+    if (session->files.count == files_before) { // reading it will say so
         *GW_APPEND(session->pool, session->inputs) = (struct gw_session_input){folder, .name = gw_base_name(folder)};
     }
     session->from_folder = true;

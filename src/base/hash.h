@@ -44,3 +44,9 @@ static inline uint64_t gw_hash_bytes(const char *bytes, size_t length)
     }
     return gw_hash_mix(gw_load_word(bytes + (length > 16 ? length - 16 : 0)) + hash, gw_load_word(bytes + length - 8));
 }
+
+// A key for a map. Two of these are equal by chance about once in 2^64.
+static inline uint64_t gw_hash_pair(uint64_t first, int64_t second)
+{
+    return gw_hash_word(first) + (uint64_t)second;
+}

@@ -43,3 +43,13 @@ gw_launched_ops gw_list_by_launch(const struct gw_facts *facts, struct gw_pool *
     GW_SORT_BY_KEY(pool, list, NULL);
     return list;
 }
+
+int64_t gw_owned_at_ns(const struct gw_facts *facts, const struct gw_op *op)
+{
+    const struct gw_thread *thread = &facts->trace->threads.items[gw_facts_of(facts, op)->thread];
+    int64_t start_ns = gw_launch_of(facts, op)->start_ns;
+    size_t count = thread->claimed_calls.count ? GW_COUNT_UP_TO(thread->claimed_calls, start_ns) : 0;
+    const struct gw_claimed_call *claimed = count ? &thread->claimed_calls.items[count - 1] : NULL;
+
+    return claimed && claimed->start_ns == start_ns ? claimed->inside_ns : start_ns;
+}

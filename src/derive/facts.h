@@ -72,6 +72,9 @@ static inline const struct gw_interval *gw_launch_of(const struct gw_facts *fact
     return own->launch == GW_NONE ? NULL : gw_call_at(facts->trace, own->thread, own->launch);
 }
 
+// The instant of a linked op's launch at which to ask what the host was inside.
+int64_t gw_owned_at_ns(const struct gw_facts *facts, const struct gw_op *op);
+
 // None for an unlinked op.
 static inline unsigned gw_launch_flags(const struct gw_facts *facts, const struct gw_op *op)
 {

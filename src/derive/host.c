@@ -205,9 +205,8 @@ struct gw_context gw_context_at(struct gw_facts *facts, uint32_t thread, int64_t
 
 struct gw_context gw_context_of_op(struct gw_facts *facts, const struct gw_op *op)
 {
-    const struct gw_interval *launch = gw_launch_of(facts, op);
-
-    return launch ? gw_context_at(facts, gw_facts_of(facts, op)->thread, launch->start_ns) : (struct gw_context){0};
+    return gw_is_linked(facts, op) ? gw_context_at(facts, gw_facts_of(facts, op)->thread, gw_owned_at_ns(facts, op))
+                                   : (struct gw_context){0};
 }
 
 // ---- Sites and stacks ----

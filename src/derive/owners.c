@@ -35,13 +35,14 @@ static struct sums *sum_launches(struct gw_view *view, bool of_workers)
 
     GW_EACH (gpu, view->gpus) {
         GW_EACH_OP (op, gpu) {
-            const struct gw_interval *launch = gw_launch_of(view->facts, op);
+
             uint32_t thread = gw_facts_of(view->facts, op)->thread;
 
-            if (launch && (!of_workers || gw_is_worker(view->facts, thread))) {
+            if (gw_is_linked(view->facts, op) && (!of_workers || gw_is_worker(view->facts, thread))) {
                 struct sums *own = &sums[of_workers ? gpu->device->process : thread];
 
-                *GW_APPEND(view->pool, own->all) = (struct running_sum){launch->start_ns, {gw_shown_ns(gpu, op), 1}};
+                *GW_APPEND(view->pool, own->all) =
+                    (struct running_sum){gw_owned_at_ns(view->facts, op), {gw_shown_ns(gpu, op), 1}};
             }
         }
     }

@@ -127,8 +127,8 @@ static int64_t counts_from_ns(const struct selecting *selecting, const struct gw
     }
     const gw_spans *shared = &selecting->shared_spans[selecting->device->process];
 
-    return gw_min(opened_ns(&selecting->thread_spans[thread], launch->start_ns),
-                  gw_is_worker(facts, thread) ? opened_ns(shared, launch->start_ns) : INT64_MAX);
+    return gw_min(opened_ns(&selecting->thread_spans[thread], gw_owned_at_ns(facts, op)),
+                  gw_is_worker(facts, thread) ? opened_ns(shared, gw_owned_at_ns(facts, op)) : INT64_MAX);
 }
 
 static bool keeps_step(const struct selecting *selecting, const struct gw_step *step)

@@ -38,8 +38,8 @@ static uint32_t stack_of(struct folding *folding, const struct gw_op *op)
     if (folding->last_stack == GW_NONE || context.operation != last->operation || context.frame != last->frame ||
         context.range != last->range) {
         GW_SCRATCH struct gw_pool *scratch = gw_pool_new(folding->pool);
-        gw_texts names =
-            gw_stack_at(folding->view->facts, scratch, gw_facts_of(folding->view->facts, op)->thread, launch->start_ns);
+        gw_texts names = gw_stack_at(folding->view->facts, scratch, gw_facts_of(folding->view->facts, op)->thread,
+                                     gw_owned_at_ns(folding->view->facts, op));
 
         folding->text.length = 0;
         GW_EACH (name, names) {

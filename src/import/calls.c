@@ -123,6 +123,13 @@ bool gw_grid_counts_work_items(const char *call)
     return gw_is_any(call, "hipExtModuleLaunchKernel|hipHccModuleLaunchKernel");
 }
 
+enum gw_direction gw_direction_of_kind(int64_t kind)
+{
+    static const enum gw_direction directions[] = {GW_WITHIN_HOST, GW_TO_DEVICE, GW_TO_HOST, GW_WITHIN_DEVICE};
+
+    return kind >= 0 && kind < (int64_t)GW_COUNT_OF(directions) ? directions[kind] : GW_NO_DIRECTION;
+}
+
 void gw_assign_roles(struct gw_trace *trace)
 {
     for (uint32_t name = 0; name < gw_text_count(trace); name++) {

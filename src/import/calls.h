@@ -9,5 +9,8 @@ enum gw_vendor gw_vendor_of_call(const char *call);
 // Whether the grid that this launch takes counts work-items, and not workgroups.
 bool gw_grid_counts_work_items(const char *call);
 
+// From a hipMemcpyKind or a cudaMemcpyKind.
+enum gw_direction gw_direction_of_kind(int64_t kind);
+
 // Gives all of the trace's calls their roles.
 void gw_assign_roles(struct gw_trace *trace);

@@ -10,7 +10,7 @@ void gw_join_events(struct gw_pool *pool, struct gw_trace *trace, gw_event_uses 
 
     GW_SORT_BY_KEY(scratch, *uses, NULL);
     GW_EACH (use, *uses) {
-        uint64_t key = gw_hash_word(use->process) + (uint64_t)use->event;
+        uint64_t key = gw_hash_pair(use->process, use->event);
 
         if (use->records) {
             *gw_map_at(scratch, &latest_record, key) = GW_INDEX_OF(*uses, use);

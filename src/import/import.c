@@ -2,6 +2,8 @@
 
 #include "base/fail.h"
 #include "import/calls.h"
+#include "import/operators.h"
+#include "import/rocm/rocm.h"
 #include "io/files.h"
 
 static const struct gw_importer *const importers[] = {
@@ -49,6 +51,7 @@ struct gw_trace *gw_import(struct gw_pool *pool, struct gw_input *input)
         trace->notices[GW_LOG_OUT_OF_REACH] = gw_database_may_lack_log(input->database);
     }
     gw_add_property(trace, "compression", gw_source_compression(input->source));
+    gw_recover_operators(input->pool, trace);
     gw_assign_roles(trace);
     gw_trace_finish(trace, origin_ns, input->options.threads);
     return trace;
@@ -96,4 +99,14 @@ bool gw_may_be_trace(struct gw_pool *pool, const char *path)
     }
     gw_try(take_glance, &glance, &error);
     return glance.may_be_trace;
+}
+
+void gw_list_sibling_files(struct gw_pool *pool, const char *path, gw_texts *paths)
+{
+    const char *log = gw_log_path_of(pool, path);
+
+    rocm_list_sheets(pool, path, paths);
+    if (gw_exists(log)) {
+        *GW_APPEND(pool, *paths) = log;
+    }
 }

@@ -51,7 +51,9 @@ static void read_more(struct gw_csv *csv)
         gw_fail(GW_ERROR_INPUT, "row %llu is longer than the limit of 64 MiB; is a quote left open?",
                 (unsigned long long)csv->row + 1);
     }
-    memmove(gw_buffer_text(window), window->bytes + csv->at, kept_bytes);
+    char *bytes = gw_buffer_text(window);
+
+    memmove(bytes, bytes + csv->at, kept_bytes);
     window->length = kept_bytes;
     size_t got = gw_source_read(csv->source, gw_buffer_room(window, wanted), wanted);
 
@@ -130,6 +132,7 @@ static bool scan_row(struct gw_csv *csv)
         return false;
     }
     csv->unfinished = at == end;
+    csv->zeroed = memchr(csv->window.bytes + csv->at, '\0', (size_t)(at - csv->window.bytes) - csv->at);
     at += at == end ? 0 : at[0] == '\r' && at[1] == '\n' ? 2 : 1;
     csv->at = (size_t)(at - csv->window.bytes);
     csv->row++;

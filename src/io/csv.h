@@ -18,6 +18,7 @@ struct gw_csv {
     uint64_t row;                      // its number; the header is row 1
     bool unfinished;                   // the file ends in it, with no line ending
     bool unclosed;                     // the file ends inside its quotes
+    bool zeroed;                       // it has NULs, as a crash leaves them
 };
 
 struct gw_csv *gw_csv_open(struct gw_pool *pool, struct gw_source *source);

@@ -56,6 +56,11 @@ static struct gw_json_string read_quoted(struct gw_json *json)
             json->at = at + 1;
             return (struct gw_json_string){{start, (size_t)(at - start)}, escaped};
         }
+        if (at[0] == '\0' && at + 1 < json->end &&
+            at[1] == '\0') { // a block that a crash left empty may join two strings
+            stop(json, GW_JSON_SYNTAX);
+            return (struct gw_json_string){0};
+        }
         escaped = true;
         if (*at == '\\' && is_valid_escape(at)) {
             at++;

@@ -94,11 +94,16 @@ static void absorb_thread(const struct absorbing *absorbing, const struct gw_thr
             moved.start_ns += absorbing->shift_ns;
             moved.end_ns += absorbing->shift_ns;
             moved.name = absorbing->texts[interval->name];
+            moved.external_id = 0;
             if (kind == GW_OPERATOR) {
                 moved.inputs = translate(absorbing->inputs, interval->inputs);
             }
             gw_add_interval(whole, index, kind, moved);
         }
+    }
+    GW_EACH (claimed, thread->claimed_calls) {
+        *GW_APPEND(whole->pool, whole->threads.items[index].claimed_calls) =
+            (struct gw_claimed_call){claimed->start_ns + absorbing->shift_ns, claimed->inside_ns + absorbing->shift_ns};
     }
 }
 

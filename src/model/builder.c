@@ -85,16 +85,10 @@ uint32_t gw_add_process(struct gw_trace *trace, int64_t key, int64_t pid)
     return *index;
 }
 
-// Two of these are equal by chance about once in 2^64.
-static uint64_t key_within(uint32_t process, int64_t number)
-{
-    return gw_hash_word(process) + (uint64_t)number;
-}
-
 uint32_t gw_add_device(struct gw_trace *trace, uint32_t process, int64_t number)
 {
     static const struct gw_gpu unknown = {GW_NONE, GW_NONE, GW_NULL, GW_NULL, GW_NULL, GW_NULL};
-    uint32_t *index = gw_map_at(trace->pool, &trace->device_of_key, key_within(process, number));
+    uint32_t *index = gw_map_at(trace->pool, &trace->device_of_key, gw_hash_pair(process, number));
 
     if (*index == GW_NONE) {
         *index = (uint32_t)trace->devices.count;
@@ -106,7 +100,7 @@ uint32_t gw_add_device(struct gw_trace *trace, uint32_t process, int64_t number)
 
 uint32_t gw_add_thread(struct gw_trace *trace, uint32_t process, int64_t tid)
 {
-    uint32_t *index = gw_map_at(trace->pool, &trace->thread_of_key, key_within(process, tid));
+    uint32_t *index = gw_map_at(trace->pool, &trace->thread_of_key, gw_hash_pair(process, tid));
 
     if (*index == GW_NONE) {
         *index = (uint32_t)trace->threads.count;
@@ -123,12 +117,31 @@ static bool accept_times(struct gw_trace *trace, int64_t start_ns, int64_t end_n
     return possible;
 }
 
-void gw_add_op(struct gw_trace *trace, uint32_t device, const struct gw_op *op)
+bool gw_accept_op(struct gw_trace *trace, const struct gw_op *op)
 {
     // A profiler that lost an op's times writes zeros.
-    if (accept_times(trace, op->start_ns || op->end_ns ? op->start_ns : GW_NULL, op->end_ns)) {
+    return accept_times(trace, op->start_ns || op->end_ns ? op->start_ns : GW_NULL, op->end_ns);
+}
+
+void gw_add_op(struct gw_trace *trace, uint32_t device, const struct gw_op *op)
+{
+    if (gw_accept_op(trace, op)) {
         *GW_APPEND(trace->pool, trace->devices.items[device].ops) = *op;
     }
+}
+
+void gw_take_ops(struct gw_trace *trace, uint32_t device, gw_ops ops)
+{
+    gw_ops *own = &trace->devices.items[device].ops;
+
+    if (own->count == 0) {
+        *own = ops;
+        return;
+    }
+    GW_EACH (op, ops) {
+        *GW_APPEND(trace->pool, *own) = *op;
+    }
+    gw_release(ops.items);
 }
 
 void gw_add_interval(struct gw_trace *trace, uint32_t thread, enum gw_interval_kind kind, struct gw_interval interval)

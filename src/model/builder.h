@@ -31,6 +31,13 @@ void gw_add_memory_event(struct gw_trace *trace, struct gw_memory_event event);
 void gw_add_loading(struct gw_trace *trace, uint32_t process, struct gw_span span);
 void gw_add_wait(struct gw_trace *trace, uint32_t process, struct gw_wait wait);
 
+// For an importer that gathers ops itself, in the trace's pool: it asks of each, and hands the vector over.
+bool gw_accept_op(struct gw_trace *trace, const struct gw_op *op);
+void gw_take_ops(struct gw_trace *trace, uint32_t device, gw_ops ops);
+
+// An event that is given these times after it was added is counted and dropped when the trace is finished.
+#define GW_NO_TIME ((struct gw_span){-(INT64_C(1) << 61), -(INT64_C(1) << 61)})
+
 // Both ids are 0 or GW_NULL outside a graph. CUDA's node ids hold the graph's in their upper half.
 void gw_set_graph_node(struct gw_op *op, struct gw_work *work, int64_t graph, int64_t node);
 
@@ -52,3 +59,4 @@ void gw_trace_absorb(struct gw_trace *whole, const struct gw_trace *part);
 
 // For finish.c.
 void gw_parse_arguments(struct gw_trace *trace);
+void gw_drop_stray_ops(struct gw_trace *trace); // from sorted ops

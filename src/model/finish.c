@@ -9,6 +9,8 @@
 #define MAX_DISTANCE_NS (INT64_C(1) << 51)
 #define MAX_SUM_NS (INT64_C(1) << 60)
 #define PARALLEL_FROM_EVENTS 50000
+#define MAX_SKEW_NS (20 * GW_US) // between two clocks of one host
+#define MAX_CLAIM_STEPS 8        // as many operators as can begin in that time
 
 // Any vector of events. They all begin with a start, and those that have an end have it next.
 struct series {
@@ -75,6 +77,7 @@ static void list_series(struct finishing *finishing, struct gw_trace *trace)
         for (int kind = 0; kind < GW_INTERVAL_KINDS; kind++) {
             add_series(finishing, SERIES(thread->intervals[kind], true, longer_first));
         }
+        add_series(finishing, SERIES(thread->claimed_calls, true, NULL));
     }
     GW_EACH (process, trace->processes) {
         add_series(finishing, SERIES(process->loading, true, NULL));
@@ -172,6 +175,47 @@ static void sum_up(const struct finishing *finishing, struct gw_trace *trace)
     }
 }
 
+// An operator near the call, with its external id. `begun` operators began no later than the call.
+static const struct gw_interval *find_claimant(const gw_intervals *operators, size_t begun,
+                                               const struct gw_interval *call)
+{
+    for (size_t i = begun - gw_min_size(begun, MAX_CLAIM_STEPS);
+         i < gw_min_size(begun + MAX_CLAIM_STEPS, operators->count); i++) {
+        const struct gw_interval *operation = &operators->items[i];
+
+        if (operation->external_id == call->external_id) {
+            // Some writers put the correlation id in its place. That may be an operator's id by chance.
+            int64_t slack_ns = call->external_id == call->correlation ? 0 : MAX_SKEW_NS;
+            bool near = call->start_ns >= operation->start_ns - MAX_SKEW_NS &&
+                        call->end_ns > operation->start_ns - slack_ns && call->start_ns < operation->end_ns + slack_ns;
+
+            return near && GW_DURATION(operation) > 0 ? operation : NULL;
+        }
+    }
+    return NULL;
+}
+
+// Calls and operators are stamped by two clocks.
+static void claim_calls(void *context, size_t index)
+{
+    struct gw_trace *trace = context;
+    struct gw_thread *thread = &trace->threads.items[index];
+    const gw_intervals *operators = &thread->intervals[GW_OPERATOR];
+    size_t begun = 0;
+
+    GW_EACH (call, thread->intervals[GW_CALL]) {
+        while (begun < operators->count && operators->items[begun].start_ns <= call->start_ns) {
+            begun++;
+        }
+        const struct gw_interval *owner = call->external_id ? find_claimant(operators, begun, call) : NULL;
+
+        if (owner && !gw_span_has(GW_SPAN_OF(owner), call->start_ns)) {
+            *GW_APPEND(trace->pool, thread->claimed_calls) =
+                (struct gw_claimed_call){call->start_ns, gw_clamp(call->start_ns, owner->start_ns, owner->end_ns - 1)};
+        }
+    }
+}
+
 // The chain of parents doubles as the stack of open intervals.
 static void nest_intervals(void *context, size_t index)
 {
@@ -257,13 +301,18 @@ void gw_trace_finish(struct gw_trace *trace, int64_t origin_ns, unsigned threads
     list_series(&finishing, trace);
     threads = finishing.events < PARALLEL_FROM_EVENTS ? 1 : threads;
     gw_parallel_for(threads, finishing.series.count, sort_series, &finishing);
+    gw_drop_stray_ops(trace);
     finishing.plausible = plausible_time(&finishing);
     bool origin_fits = origin_ns != GW_NULL && gw_span_has(finishing.plausible, origin_ns);
 
     finishing.origin_ns = origin_fits ? origin_ns : first_plausible_ns(&finishing);
     gw_parallel_for(threads, finishing.series.count, shift_series, &finishing);
+    gw_parallel_for(threads, trace->threads.count, claim_calls, trace);
     gw_parallel_for(threads, trace->threads.count * GW_INTERVAL_KINDS, nest_intervals, trace);
     sum_up(&finishing, trace);
+    GW_EACH (event, trace->memory) {
+        event->process = event->thread == GW_NONE ? event->process : trace->threads.items[event->thread].process;
+    }
     trace->epoch_ns = gw_add(trace->epoch_ns, finishing.events ? finishing.origin_ns : 0);
     GW_EACH (process, trace->processes) {
         gw_union_make(trace->pool, &process->loading);

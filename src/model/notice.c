@@ -34,10 +34,20 @@ const struct gw_notice_text gw_notice_texts[] = {
                                "wrong, compare with --use-nsys"},
     [GW_PROFILER_PROBLEMS] = {"profiler-problems", false, "message",
                               "of warning or error from the profiler itself; its own viewer shows them"},
+    [GW_STRAY_OPS] = {"stray-ops", true, "GPU op", "stamped far outside the rest of the recording, and left out"},
+    [GW_OPS_BEFORE_LAUNCH] = {"ops-before-launch", false, "GPU op",
+                              "stamped well before the launch call; the GPU's clock and the host's disagree, so the "
+                              "causes of idle time may be wrong"},
+    [GW_OVERLONG_OPS] = {"overlong-ops", false, "GPU op",
+                         "still running while many later ops of the same stream began and ended; the end is probably "
+                         "stamped wrong, so busy time may be too high"},
+    [GW_AMBIGUOUS_LINKS] = {"ambiguous-links", false, "GPU op",
+                            "with a correlation id that several calls have, so the launch is a guess; if ranks were "
+                            "merged into this file, give their own files instead"},
     [GW_UNLINKED_OPS] = {"unlinked-ops", false, "GPU op",
                          "with no launch call in the trace: counted as GPU time, but owned by no operator, range or "
                          "step"},
-    [GW_LAUNCHES_WITHOUT_OPS] = {"launches-without-ops", false, "kernel launch",
+    [GW_LAUNCHES_WITHOUT_OPS] = {"launches-without-ops", false, "launch",
                                  "with no GPU record; if the profiler dropped them, idle time is too high"},
 };
 

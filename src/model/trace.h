@@ -94,7 +94,10 @@ enum gw_interval_kind {
 struct gw_interval {
     int64_t start_ns, end_ns;
     uint32_t name;
-    uint32_t parent; // the latest earlier interval of its thread and kind that was open at its start
+    union {
+        uint32_t parent;      // the latest earlier interval of its thread and kind that was open at its start
+        uint32_t external_id; // until the trace is finished: ties a call to the operator that made it, or 0
+    };
     union {
         int64_t correlation; // of a call
         struct {
@@ -127,10 +130,17 @@ struct gw_inputs {
 
 typedef GW_VECTOR(struct gw_interval) gw_intervals;
 
+// A call that its operator claims, though by the clocks it began just outside.
+struct gw_claimed_call {
+    int64_t start_ns;
+    int64_t inside_ns; // the nearest instant within the operator
+};
+
 struct gw_thread {
     uint32_t process, name;
     int64_t tid;
-    gw_intervals intervals[GW_INTERVAL_KINDS]; // by start, the longer first
+    gw_intervals intervals[GW_INTERVAL_KINDS];       // by start, the longer first
+    GW_VECTOR(struct gw_claimed_call) claimed_calls; // by start
 };
 
 struct gw_mark {

@@ -1,7 +1,9 @@
 // The parts of the Kineto importer. scan.c and parse.c turn the text of events into a batch, on any
 // thread; commit.c moves batches into the trace, in file order; kineto.c cuts the file up and drives them.
+// finish.c settles what must wait for the end of the file.
 #pragma once
 
+#include "base/hash.h"
 #include "import/import.h"
 #include "io/json_fields.h"
 
@@ -21,6 +23,9 @@ enum kineto_kind {
     KINETO_LOADING,
     KINETO_THREAD_NAME,
     KINETO_FOREIGN,
+    KINETO_FLOW,  // one end of an arrow from a call to its op
+    KINETO_BEGIN, // the next event of the batch is open, if `flag`
+    KINETO_END,
 };
 
 _Static_assert(KINETO_COPY - KINETO_KERNEL == GW_COPY && KINETO_FILL - KINETO_KERNEL == GW_FILL &&
@@ -29,20 +34,39 @@ _Static_assert(KINETO_COPY - KINETO_KERNEL == GW_COPY && KINETO_FILL - KINETO_KE
 
 // A host thread, or for ops a device.
 struct kineto_row {
-    int64_t pid, id;
+    int64_t pid, id;    // a pid that is text has a negative number of its own
+    int64_t shown_pid;  // the number in it
+    int64_t stated_pid; // of an op's process: only gpuwhy's own exports say
+    int64_t label;      // what a tool that merged ranks marked all rows of one rank with, or 0
+    int64_t rank;
+};
+
+struct kineto_recent_row {
+    int64_t pid, id, stated_pid, rank;
+    uint32_t row;
 };
 
 // Its ids belong to the parser that made it.
 struct kineto_event {
-    int64_t start_ns, end_ns;
-    int64_t link; // a correlation id, or an operator's sequence number
+    int64_t start_ns;
+    union {
+        int64_t end_ns;
+        uint64_t track; // of a flow, a begin or an end: kineto_track
+    };
+    int64_t link; // a correlation id, a flow's id, or an operator's sequence number
     uint32_t name, row;
-    uint32_t
-        detail; // of an op or a HIP call: its work; of an operator: its inputs; else an index into `memory` or `waits`
-    uint32_t node;
+    // Of an op or a HIP call: its work. Of an operator: its inputs. Else an index into `memory` or `waits`.
+    uint32_t detail;
+    uint32_t node, external_id;
     uint8_t kind;
     bool flag; // an op is in a graph; a range is a library's
 };
+
+// A line of a viewer's timeline.
+static inline uint64_t kineto_track(int64_t pid, int64_t tid)
+{
+    return gw_hash_pair((uint64_t)pid, tid);
+}
 
 // Ids that only one parser knows, and the trace's id for each that has been committed.
 struct kineto_ids {
@@ -66,8 +90,8 @@ struct kineto_parser {
     struct gw_intern category_names;
     GW_VECTOR(struct kineto_category) categories;
     uint32_t recent_categories[64];
-    struct kineto_row last_thread;
-    uint32_t last_thread_id;
+    struct kineto_recent_row last_thread, last_device;
+    bool saw_correlation; // so flows say nothing new
 
     // The batch.
     GW_VECTOR(struct kineto_event) events;
@@ -82,32 +106,3 @@ void kineto_clear_batch(struct kineto_parser *parser);
 
 // Adds the event at the cursor to the batch. After a fault it adds nothing, and returns false.
 bool kineto_parse_event(struct kineto_parser *parser, struct gw_json *json);
-
-struct kineto_gpu {
-    int64_t pid, number;
-    struct gw_gpu gpu;
-};
-
-struct kineto_wait {
-    struct gw_wait wait;
-    uint32_t device;
-};
-
-// What must wait for the end of the file.
-struct kineto_import {
-    struct gw_pool *pool;
-    struct gw_trace *trace;
-    GW_VECTOR(struct kineto_gpu) gpus;
-    int64_t rank, base_time_ns;
-    gw_spans loading;
-    GW_VECTOR(struct kineto_wait) waits;
-    GW_VECTOR(struct kineto_event) hip_calls; // those that say more about their op than the op does
-    struct gw_map hip_call_of_correlation;
-    int64_t uncategorized, categorized;
-};
-
-void kineto_commit_batch(struct kineto_import *import, struct kineto_parser *parser);
-void kineto_count_categories(struct kineto_import *import, const struct kineto_parser *parser);
-// Reads the value of a top-level key.
-void kineto_read_metadata(struct kineto_import *import, struct gw_slice key, struct gw_json *json);
-void kineto_finish(struct kineto_import *import);

@@ -1,5 +1,5 @@
 // A parser's ids become the trace's in file order, so the trace is the same however the file was cut up.
-#include "import/kineto/batch.h"
+#include "import/kineto/finish.h"
 
 // The place of the trace's id, which is GW_NONE the first time.
 static inline uint32_t *committed(struct gw_pool *pool, struct kineto_ids *ids, uint32_t id)
@@ -83,64 +83,102 @@ static uint32_t commit_work(struct gw_trace *trace, struct kineto_parser *parser
     return *index;
 }
 
-static uint32_t process_of(struct gw_trace *trace, int64_t pid)
+uint32_t kineto_add_process(struct kineto_import *import, const struct kineto_row *row)
 {
-    return gw_add_process(trace, pid, pid < 0 ? GW_NULL : pid);
+    uint32_t process = gw_add_process(import->trace, row->pid, row->shown_pid);
+
+    if (process == import->hosts.count) {
+        *GW_APPEND(import->pool, import->hosts) = *row;
+    } else if (!import->hosts.items[process].label) {
+        import->hosts.items[process] = *row;
+    }
+    return process;
 }
 
-static inline uint32_t commit_row(struct gw_trace *trace, struct kineto_parser *parser, uint32_t id, bool of_device)
+static inline uint32_t commit_thread(struct kineto_import *import, struct kineto_parser *parser, uint32_t id)
 {
-    struct kineto_ids *ids = of_device ? &parser->devices : &parser->threads;
-    uint32_t *index = committed(parser->pool, ids, id);
+    uint32_t *index = committed(parser->pool, &parser->threads, id);
 
     if (*index == GW_NONE) {
-        const struct kineto_row *row = gw_interned(&ids->set, id);
+        const struct kineto_row *row = gw_interned(&parser->threads.set, id);
 
-        *index = of_device ? gw_add_device(trace, process_of(trace, row->pid), row->id < 0 ? GW_NULL : row->id)
-                           : gw_add_thread(trace, process_of(trace, row->pid), row->id);
+        *index = gw_add_thread(import->trace, kineto_add_process(import, row), row->id);
     }
     return *index;
 }
 
-static void commit_op(struct gw_trace *trace, struct kineto_parser *parser, const struct kineto_event *event)
+static inline uint32_t commit_device(struct kineto_import *import, struct kineto_parser *parser, uint32_t id)
 {
+    uint32_t *index = committed(parser->pool, &parser->devices, id);
+
+    if (*index == GW_NONE) {
+        const struct kineto_row *row = gw_interned(&parser->devices.set, id);
+
+        *index = gw_intern(import->pool, &import->device_rows, row, sizeof *row);
+        if (*index == import->devices.count) {
+            *GW_APPEND(import->pool, import->devices) = (struct kineto_device){.row = *row};
+        }
+    }
+    return *index;
+}
+
+static void commit_op(struct kineto_import *import, struct kineto_parser *parser, const struct kineto_event *event)
+{
+    struct gw_trace *trace = import->trace;
+    uint32_t index = commit_device(import, parser, event->row);
+    struct kineto_device *device = &import->devices.items[index];
     struct gw_op op = {
         .start_ns = event->start_ns,
         .end_ns = event->end_ns,
         .correlation = event->link,
         .name = commit_name(trace, parser, event->name, false),
         .kind = (uint8_t)(GW_KERNEL + (event->kind - KINETO_KERNEL)),
-        .node = event->node,
+        .node = event->flag || event->link != GW_NULL ? event->node : event->external_id,
         .has_node = event->flag,
     };
 
     op.work = commit_work(trace, parser, event->detail);
-    gw_add_op(trace, commit_row(trace, parser, event->row, true), &op);
+    import->ops_have_correlations |= op.correlation != GW_NULL;
+    if (device->stretches.count == 0 || GW_LAST(device->stretches).process != import->latest_process) {
+        *GW_APPEND(import->pool, device->stretches) =
+            (struct kineto_stretch){(uint32_t)device->ops.count, import->latest_process};
+    }
+    if (gw_accept_op(trace, &op)) {
+        *GW_APPEND(trace->pool, device->ops) = op;
+    }
 }
 
-static void remember_hip_call(struct kineto_import *import, struct kineto_event call)
+static void commit_call(struct kineto_import *import, struct kineto_parser *parser, const struct kineto_event *event,
+                        uint32_t thread, struct gw_interval call)
 {
-    *gw_map_at(import->pool, &import->hip_call_of_correlation, (uint64_t)call.link) = (uint32_t)import->hip_calls.count;
-    *GW_APPEND(import->pool, import->hip_calls) = call;
+    call.correlation = event->link;
+    call.external_id = event->external_id;
+    gw_add_interval(import->trace, thread, GW_CALL, call);
+    if (event->detail != GW_NONE && event->link != GW_NULL) {
+        *GW_APPEND(import->pool, import->hip_calls) =
+            (struct kineto_hip_call){event->link, import->trace->threads.items[thread].process, call.name,
+                                     commit_work(import->trace, parser, event->detail)};
+    }
 }
 
 static void commit_host_event(struct kineto_import *import, struct kineto_parser *parser, struct kineto_event event)
 {
     struct gw_trace *trace = import->trace;
     struct gw_span span = {event.start_ns, event.end_ns};
-    uint32_t thread = commit_row(trace, parser, event.row, false);
+    uint32_t thread = commit_thread(import, parser, event.row);
     struct gw_interval interval = {event.start_ns, event.end_ns, .correlation = 0};
 
     interval.name = event.name = commit_name(trace, parser, event.name, event.kind == KINETO_CALL);
+    if (event.kind == KINETO_CALL || event.kind == KINETO_OPERATOR) {
+        import->changes_of_process += import->latest_process != trace->threads.items[thread].process;
+        import->latest_process = trace->threads.items[thread].process;
+    }
     switch (event.kind) {
     case KINETO_CALL:
-        gw_add_call(trace, thread, span, event.name, event.link);
-        if (event.detail != GW_NONE && event.link != GW_NULL) {
-            event.detail = commit_work(trace, parser, event.detail);
-            remember_hip_call(import, event);
-        }
+        commit_call(import, parser, &event, thread, interval);
         break;
     case KINETO_OPERATOR:
+        interval.external_id = event.external_id;
         interval.inputs = commit_inputs(trace, parser, event.detail);
         interval.sequence = event.link < 0 ? GW_NONE : (uint32_t)event.link;
         gw_add_interval(trace, thread, GW_OPERATOR, interval);
@@ -156,7 +194,7 @@ static void commit_host_event(struct kineto_import *import, struct kineto_parser
         break;
     case KINETO_MEMORY:
         parser->memory.items[event.detail].thread = thread;
-        parser->memory.items[event.detail].process = trace->threads.items[thread].process;
+
         gw_add_memory_event(trace, parser->memory.items[event.detail]);
         break;
     default:
@@ -164,19 +202,113 @@ static void commit_host_event(struct kineto_import *import, struct kineto_parser
     }
 }
 
+static void commit_aside(struct kineto_import *import, struct kineto_parser *parser, const struct kineto_event *event)
+{
+    struct kineto_aside aside = {.wait.correlation = GW_NULL,
+                                 .loading = GW_SPAN_OF(event),
+                                 .device = commit_device(import, parser, event->row),
+                                 .latest_process = import->latest_process};
+
+    if (event->kind == KINETO_WAIT) {
+        aside.wait = parser->waits.items[event->detail];
+        *GW_APPEND(import->pool, import->waits) = aside;
+    } else {
+        *GW_APPEND(import->pool, import->loading) = aside;
+    }
+}
+
+// ---- Events that are written as a begin and an end ----
+
+_Static_assert(KINETO_OPERATOR - KINETO_CALL == GW_OPERATOR && KINETO_FRAME - KINETO_CALL == GW_FRAME &&
+                   KINETO_RANGE - KINETO_CALL == GW_RANGE,
+               "the kinds of interval are in the model's order");
+
+static size_t count_on_row(const struct kineto_import *import, const struct kineto_open *open)
+{
+    return open->kind <= KINETO_GRAPH
+               ? import->devices.items[open->row].ops.count
+               : import->trace->threads.items[open->row].intervals[open->kind - KINETO_CALL].count;
+}
+
+static void set_times(struct kineto_import *import, const struct kineto_open *open, struct gw_span span)
+{
+    void *event = open->kind <= KINETO_GRAPH
+                      ? (void *)&import->devices.items[open->row].ops.items[open->index]
+                      : &import->trace->threads.items[open->row].intervals[open->kind - KINETO_CALL].items[open->index];
+
+    memcpy(event, &span, sizeof span);
+}
+
+static void commit_end(struct kineto_import *import, const struct kineto_event *end)
+{
+    uint32_t *innermost = gw_map_at(import->pool, &import->innermost_of_track, end->track);
+
+    if (*innermost == GW_NONE) {
+        import->trace->notices[GW_BAD_TIMES]++;
+        return;
+    }
+    const struct kineto_open *open = &import->begun.items[*innermost];
+
+    if (open->kind != KINETO_IGNORED && end->start_ns >= open->start_ns) {
+        set_times(import, open, (struct gw_span){open->start_ns, end->start_ns});
+    }
+    *innermost = open->outer;
+}
+
+static void commit_event(struct kineto_import *import, struct kineto_parser *parser, const struct kineto_event *event)
+{
+    if (event->kind <= KINETO_GRAPH) {
+        commit_op(import, parser, event);
+    } else if (event->kind == KINETO_WAIT || event->kind == KINETO_LOADING) {
+        commit_aside(import, parser, event);
+    } else if (event->kind == KINETO_END) {
+        commit_end(import, event);
+    } else if (event->kind != KINETO_FLOW) {
+        commit_host_event(import, parser, *event);
+    } else if (!import->ops_have_correlations) {
+        *GW_APPEND(import->pool, import->flows) =
+            (struct kineto_flow){kineto_place(event->track, event->start_ns), event->link};
+    }
+}
+
+// Until its end comes, the event has no time. If none comes, the finished trace leaves it out and counts it.
+static void commit_begin(struct kineto_import *import, struct kineto_parser *parser, const struct kineto_event *begin)
+{
+    const struct kineto_event *event = begin->flag ? begin + 1 : NULL;
+    struct kineto_open open = {KINETO_IGNORED, .start_ns = begin->start_ns};
+
+    if (event && event->kind <= KINETO_RANGE) {
+        open.kind = event->kind;
+        open.row = (event->kind <= KINETO_GRAPH ? commit_device : commit_thread)(import, parser, event->row);
+        open.index = (uint32_t)count_on_row(import, &open);
+    }
+    if (event) {
+        commit_event(import, parser, event);
+    }
+    if (open.kind != KINETO_IGNORED && count_on_row(import, &open) > open.index) {
+        set_times(import, &open, GW_NO_TIME);
+    } else {
+        open.kind = KINETO_IGNORED;
+    }
+    uint32_t *innermost = gw_map_at(import->pool, &import->innermost_of_track, begin->track);
+
+    open.outer = *innermost;
+    *innermost = (uint32_t)import->begun.count;
+    *GW_APPEND(import->pool, import->begun) = open;
+}
+
+// ---- Batches ----
+
 void kineto_commit_batch(struct kineto_import *import, struct kineto_parser *parser)
 {
-    GW_EACH (event, parser->events) {
-        if (event->kind <= KINETO_GRAPH) {
-            commit_op(import->trace, parser, event);
-        } else if (event->kind == KINETO_WAIT) {
-            uint32_t device = commit_row(import->trace, parser, event->row, true);
+    for (size_t i = 0; i < parser->events.count; i++) {
+        const struct kineto_event *event = &parser->events.items[i];
 
-            *GW_APPEND(import->pool, import->waits) = (struct kineto_wait){parser->waits.items[event->detail], device};
-        } else if (event->kind == KINETO_LOADING) {
-            *GW_APPEND(import->pool, import->loading) = (struct gw_span){event->start_ns, event->end_ns};
+        if (event->kind == KINETO_BEGIN) {
+            commit_begin(import, parser, event);
+            i += event->flag;
         } else {
-            commit_host_event(import, parser, *event);
+            commit_event(import, parser, event);
         }
     }
     GW_EACH (category, parser->categories) {

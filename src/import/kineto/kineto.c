@@ -5,7 +5,7 @@
 // around the events, and all damage. A guess counts only if the serial reader arrives at that very byte.
 #include "base/fail.h"
 #include "base/parallel.h"
-#include "import/kineto/batch.h"
+#include "import/kineto/finish.h"
 #include "io/json_stream.h"
 
 #define DEFAULT_CHUNK_BYTES (512 * GW_KIB) // with its batch, it stays in a core's own cache
@@ -333,7 +333,8 @@ static int64_t read_kineto(struct gw_input *input, struct gw_trace *trace)
     struct reader *reader = GW_NEW(input->pool, struct reader);
     bool small = input->head.length < GW_HEAD_BYTES && !input->options.chunk_bytes;
 
-    reader->import = (struct kineto_import){input->pool, trace, .rank = GW_NULL, .base_time_ns = GW_NULL};
+    reader->import =
+        (struct kineto_import){input->pool, trace, .rank = GW_NULL, .base_time_ns = GW_NULL, .latest_process = GW_NONE};
     reader->input = input;
     reader->chunk_bytes = input->options.chunk_bytes ? input->options.chunk_bytes : DEFAULT_CHUNK_BYTES;
     reader->parser = kineto_parser_new(input->pool, input->options.needs);

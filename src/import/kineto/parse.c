@@ -1,5 +1,7 @@
 // Raw events become the events of a batch.
+#include "import/calls.h"
 #include "import/kineto/scan.h"
+#include "import/rocm/rocm.h"
 #include "io/json_number.h"
 
 void kineto_clear_batch(struct kineto_parser *parser)
@@ -102,15 +104,60 @@ static struct kineto_category *category_of(struct kineto_parser *parser, const s
     return &parser->categories.items[id];
 }
 
-static uint32_t thread_id(struct kineto_parser *parser, const struct raw_event *raw)
+// The only number in a text, or GW_NULL.
+static int64_t sole_number(struct gw_slice label)
 {
-    struct kineto_row row = {raw->pid, raw->tid};
+    int64_t found = GW_NULL;
+    int count = 0;
 
-    if (parser->last_thread_id == GW_NONE || row.pid != parser->last_thread.pid || row.id != parser->last_thread.id) {
-        parser->last_thread = row;
-        parser->last_thread_id = gw_intern(parser->pool, &parser->threads.set, &row, sizeof row);
+    for (size_t i = 0; i < label.length; i++) {
+        if (gw_is_digit(label.bytes[i]) && (i == 0 || !gw_is_digit(label.bytes[i - 1]))) {
+            found = gw_leading_number(label.bytes + i);
+            count++;
+        }
     }
-    return parser->last_thread_id;
+    return count == 1 ? found : GW_NULL;
+}
+
+// Tools that merge ranks put a label before each pid, as in "[TP01] 4001", or add the rank to each event's args.
+static struct kineto_row row_of(const struct raw_event *raw)
+{
+    struct kineto_row row = {raw->pid, raw->tid, raw->pid < 0 ? GW_NULL : raw->pid, GW_NULL, .rank = amount(raw, RANK)};
+    const char *quote = raw->pid < 0 && raw->pid != GW_NULL ? raw->pid_text + strspn(raw->pid_text, " \t\r\n") : "";
+    struct gw_slice label = {quote + 1, *quote == '"' ? strcspn(quote + 1, "\"") : 0};
+    size_t length = label.length;
+
+    while (label.length > 0 && gw_is_digit(label.bytes[label.length - 1])) {
+        label.length--;
+    }
+    if (label.length < length && label.bytes[0] != '-') {
+        row.shown_pid = gw_leading_number(label.bytes + label.length);
+        row.label = id_of_row_name(label);
+        row.rank = gw_or(row.rank, sole_number(label));
+    } else if (row.rank != GW_NULL) {
+        row.label = row.rank | INT64_C(1) << 62;
+    }
+    return row;
+}
+
+// Most events are on the row of the one before.
+GW_HOT_INLINE uint32_t row_id(struct kineto_parser *parser, const struct raw_event *raw, bool of_device)
+{
+    struct kineto_recent_row *last = of_device ? &parser->last_device : &parser->last_thread;
+    int64_t id = of_device ? number(raw, DEVICE) : raw->tid;
+    int64_t stated_pid = of_device ? number(raw, PROCESS) : GW_NULL;
+
+    if (last->row == GW_NONE || raw->pid != last->pid || id != last->id || stated_pid != last->stated_pid ||
+        number(raw, RANK) != last->rank) {
+        struct kineto_row row = row_of(raw);
+        struct gw_intern *rows = of_device ? &parser->devices.set : &parser->threads.set;
+
+        row.id = of_device ? gw_or(id, row.shown_pid) : id;
+        row.stated_pid = stated_pid;
+        *last = (struct kineto_recent_row){raw->pid, id, stated_pid, number(raw, RANK),
+                                           gw_intern(parser->pool, rows, &row, sizeof row)};
+    }
+    return last->row;
 }
 
 static void read_dimensions(struct gw_slice list, int64_t dimensions[3])
@@ -154,15 +201,24 @@ static void describe_collective(struct kineto_parser *parser, const struct raw_e
     work->sequence = amount(raw, COLLECTIVE_SEQUENCE);
 }
 
-// From a name such as "Memcpy HtoD (Pageable -> Device)". ROCm says only Host or Device.
-static void describe_copy(struct gw_slice name, struct gw_work *work)
+// From a name such as "Memcpy HtoD (Pageable -> Device)", or from the args that PyTorch's CUPTI monitor writes in its
+// place. ROCm says only Host or Device.
+static void describe_copy(const struct raw_event *raw, struct gw_work *work)
 {
+    struct gw_slice name = raw->name.raw;
+    struct gw_slice said = has(raw, DIRECTION) ? text(raw, DIRECTION).raw : name;
+    struct gw_slice source = text(raw, SOURCE_KIND).raw;
+    struct gw_slice target = text(raw, TARGET_KIND).raw;
+
+    work->direction = rocm_direction(name);
     for (enum gw_direction direction = GW_TO_DEVICE; direction <= GW_TO_PEER; direction++) {
-        work->direction = gw_slice_contains(name, gw_direction_name(direction)) ? direction : work->direction;
+        work->direction = gw_slice_contains(said, gw_direction_name(direction)) ? direction : work->direction;
     }
-    if (gw_slice_contains(name, "Pageable")) {
+    if (gw_slice_contains(name, "Pageable") || gw_slice_is(source, "pageable") || gw_slice_is(target, "pageable")) {
         work->pageable = GW_YES;
-    } else if (gw_slice_contains(name, "Pinned") || gw_slice_contains(name, "(Device -> Device)")) {
+    } else if (gw_slice_contains(name, "Pinned") || gw_slice_contains(name, "(Device -> Device)") ||
+               gw_slice_is(source, "pinned") || gw_slice_is(target, "pinned") ||
+               (gw_slice_is(source, "device") && gw_slice_is(target, "device"))) {
         work->pageable = GW_NO;
     }
     work->migration = gw_slice_contains(name, "Unified");
@@ -171,7 +227,6 @@ static void describe_copy(struct gw_slice name, struct gw_work *work)
 static uint32_t work_id(struct kineto_parser *parser, const struct raw_event *raw, struct kineto_event *event)
 {
     enum kineto_kind kind = event->kind;
-    static const enum gw_direction hip_directions[] = {GW_WITHIN_HOST, GW_TO_DEVICE, GW_TO_HOST, GW_WITHIN_DEVICE};
     struct gw_work work = gw_unknown_work;
 
     work.stream = kind == KINETO_CALL ? GW_NULL : gw_or(number(raw, STREAM), raw->tid);
@@ -183,10 +238,10 @@ static uint32_t work_id(struct kineto_parser *parser, const struct raw_event *ra
     read_dimensions(text(raw, GRID).raw, work.grid);
     read_dimensions(text(raw, BLOCK).raw, work.block);
     if (kind == KINETO_COPY) {
-        describe_copy(raw->name.raw, &work);
+        describe_copy(raw, &work);
     }
-    if (number(raw, COPY_KIND) >= 0 && number(raw, COPY_KIND) < (int64_t)GW_COUNT_OF(hip_directions)) {
-        work.direction = hip_directions[number(raw, COPY_KIND)];
+    if (gw_direction_of_kind(number(raw, COPY_KIND)) != GW_NO_DIRECTION) {
+        work.direction = gw_direction_of_kind(number(raw, COPY_KIND));
     }
     if (has(raw, GRAPH_NODE) || has(raw, GRAPH)) {
         struct gw_op op;
@@ -265,6 +320,11 @@ static struct gw_json_string without_address(struct kineto_parser *parser, struc
     return (struct gw_json_string){{parser->scratch.bytes, parser->scratch.length}, false};
 }
 
+static bool is_memory_event(struct gw_slice name)
+{
+    return gw_slice_is(name, "[memory]") || gw_slice_is(name, "[OutOfMemory]");
+}
+
 static enum kineto_kind kind_of_span(const struct kineto_category *category, struct gw_slice name)
 {
     // Until 2022 annotations were filed as operators. PyTorch's own can still be told by name.
@@ -272,6 +332,13 @@ static enum kineto_kind kind_of_span(const struct kineto_category *category, str
         (begins(name, "ProfilerStep#") || begins(name, "enumerate(DataLoader)") || begins(name, "Optimizer.") ||
          begins(name, "nccl:"))) {
         return KINETO_RANGE;
+    }
+    // Some builds for ROCm file the copy engine's work under kernels.
+    if (category->kind == KINETO_KERNEL && (begins(name, "MEMORY_COPY_") || begins(name, "Memcpy "))) {
+        return KINETO_COPY;
+    }
+    if (category->kind == KINETO_IGNORED && is_memory_event(name)) { // from PyTorch's exporter in Python
+        return KINETO_MEMORY;
     }
     return category->kind == KINETO_LOADING && !gw_slice_contains(name, "Loading") ? KINETO_IGNORED : category->kind;
 }
@@ -282,12 +349,13 @@ static enum kineto_kind kind_of(const struct kineto_category *category, const st
 
     switch (raw->phase) {
     case 'X':
+    case 'B':
         return kind_of_span(category, name);
     case 'M':
         return gw_slice_is(name, "thread_name") && text(raw, ROW_NAME).raw.bytes ? KINETO_THREAD_NAME : KINETO_IGNORED;
     case 'i':
     case 'I':
-        if (gw_slice_is(name, "[memory]") || gw_slice_is(name, "[OutOfMemory]")) {
+        if (is_memory_event(name)) {
             return KINETO_MEMORY;
         }
         return begins(name, "Iteration Start: ") || begins(name, "Record Window End") ? KINETO_IGNORED : KINETO_MARK;
@@ -298,20 +366,21 @@ static enum kineto_kind kind_of(const struct kineto_category *category, const st
 
 static void describe(struct kineto_parser *parser, const struct raw_event *raw, struct kineto_event *event)
 {
-    if (event->kind <= KINETO_GRAPH || event->kind == KINETO_WAIT) {
-        struct kineto_row device = {number(raw, PROCESS), gw_or(number(raw, DEVICE), raw->pid)};
-
-        event->row = gw_intern(parser->pool, &parser->devices.set, &device, sizeof device);
-        event->detail = event->kind == KINETO_WAIT ? wait_index(parser, raw) : work_id(parser, raw, event);
+    if (event->kind <= KINETO_GRAPH) {
+        event->row = row_id(parser, raw, true);
+        event->detail = work_id(parser, raw, event);
+        parser->saw_correlation |= event->link != GW_NULL;
         return;
     }
-    event->row = thread_id(parser, raw);
+    event->row = row_id(parser, raw, event->kind == KINETO_WAIT || event->kind == KINETO_LOADING);
     if (event->kind == KINETO_CALL &&
         (has(raw, GRID) || has(raw, COPY_KIND) || has(raw, COPY_BYTES) || has(raw, COPY_SIZE))) {
         event->detail = work_id(parser, raw, event);
     } else if (event->kind == KINETO_OPERATOR) {
         event->link = number(raw, SEQUENCE);
         event->detail = inputs_id(parser, raw);
+    } else if (event->kind == KINETO_WAIT) {
+        event->detail = wait_index(parser, raw);
     } else if (event->kind == KINETO_MEMORY) {
         event->detail = memory_index(parser, raw);
     } else if (event->kind == KINETO_RANGE) {
@@ -320,16 +389,38 @@ static void describe(struct kineto_parser *parser, const struct raw_event *raw, 
     }
 }
 
+// Flows, begins and ends, which mean something only together with other events.
+static void add_tie(struct kineto_parser *parser, const struct raw_event *raw, enum kineto_kind kind)
+{
+    struct kineto_event tie = {raw->start_ns, .track = kineto_track(raw->pid, raw->tid), .link = raw->flow_id};
+    struct gw_slice category = raw->category.raw;
+
+    if (raw->phase == 'B' || raw->phase == 'E') {
+        tie.kind = raw->phase == 'B' ? KINETO_BEGIN : KINETO_END;
+        tie.flag = kind != KINETO_IGNORED && kind != KINETO_FOREIGN;
+    } else if ((raw->phase == 's' || raw->phase == 'f') && !parser->saw_correlation &&
+               (gw_slice_is(category, "ac2g") || begins(category, "async"))) {
+        tie.kind = KINETO_FLOW;
+    } else {
+        return;
+    }
+    *GW_APPEND(parser->pool, parser->events) = tie;
+}
+
 static void add_event(struct kineto_parser *parser, struct raw_event *raw)
 {
     struct kineto_category *category = category_of(parser, raw);
     enum kineto_kind kind = kind_of(category, raw);
 
-    category->in_batch++;
+    category->in_batch += raw->phase != 'E';
+    if (raw->phase != 'X') {
+        add_tie(parser, raw, kind);
+    }
     if (kind == KINETO_IGNORED || kind == KINETO_FOREIGN) {
         parser->notices[GW_FOREIGN_DEVICE] += kind == KINETO_FOREIGN;
-        // Work whose phase was lost must not vanish unseen.
-        parser->notices[GW_SKIPPED_EVENTS] += category->kind != KINETO_IGNORED && (!raw->phase || raw->phase == '?');
+        // Work whose phase or category was damaged must not vanish unseen.
+        parser->notices[GW_SKIPPED_EVENTS] +=
+            category->kind != KINETO_IGNORED ? !raw->phase || raw->phase == '?' : raw->category.escaped;
         return;
     }
     struct gw_json_string name = kind == KINETO_THREAD_NAME ? text(raw, ROW_NAME)
@@ -339,10 +430,11 @@ static void add_event(struct kineto_parser *parser, struct raw_event *raw)
 
     *event = (struct kineto_event){
         .start_ns = raw->start_ns,
-        .end_ns = gw_add(raw->start_ns, raw->duration_ns),
+        .end_ns = raw->phase == 'B' ? raw->start_ns : gw_add(raw->start_ns, raw->duration_ns),
         .link = number(raw, CORRELATION),
         .name = text_id(parser, name),
         .detail = GW_NONE,
+        .external_id = (uint32_t)gw_or(amount(raw, EXTERNAL_ID), 0),
         .kind = (uint8_t)kind,
     };
     describe(parser, raw, event);

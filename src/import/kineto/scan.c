@@ -12,10 +12,11 @@ enum event_field {
     TID,
     START,
     DURATION,
-    ARGS
+    ARGS,
+    FLOW_ID
 };
 
-static const char *const event_keys[] = {"ph", "cat", "name", "pid", "tid", "ts", "dur", "args"};
+static const char *const event_keys[] = {"ph", "cat", "name", "pid", "tid", "ts", "dur", "args", "id"};
 
 // clang-format off
 static const char *const arg_keys[] = {
@@ -23,7 +24,8 @@ static const char *const arg_keys[] = {
     "graph node id", "process id", "Sequence number", "Fwd thread id", "In msg nelems", "Out msg nelems", "Group size",
     "Src Rank", "Dst Rank", "Seq", "Bytes", "Addr", "Total Allocated", "Total Reserved", "Device Id", "Device Type",
     "from library", "freed", "graph id", "hardware queue", "wait_on_stream", "wait_on_cuda_event_record_corr_id",
-    "Collective name", "dtype", "Process Group Name", "name", "Call stack",
+    "External id", "rank",
+    "Collective name", "dtype", "Process Group Name", "name", "Call stack", "copy kind", "src kind", "dst kind",
     "grid", "block", "Input Dims", "Input dims", "Input type", "Concrete Inputs", "Process Group ID", "finished",
 };
 GW_LISTS_ALL(arg_keys, ARG_COUNT);
@@ -37,7 +39,7 @@ struct kineto_parser *kineto_parser_new(struct gw_pool *pool, unsigned needs)
     parser->keep_shapes = needs & GW_NEED_SHAPES;
     parser->event_fields = GW_FIELDS(pool, event_keys);
     parser->arg_fields = GW_FIELDS(pool, arg_keys);
-    parser->last_thread_id = GW_NONE;
+    parser->last_thread.row = parser->last_device.row = GW_NONE;
     return parser;
 }
 
@@ -92,8 +94,8 @@ static char read_phase(struct gw_json *json)
     return (char)(text.length == 1 ? text.bytes[0] : '?');
 }
 
-// A third of all events are the ends of flows, of which only the category is counted. Where one is flat and short, as
-// Kineto writes them, this goes straight to that key and then past its end. Otherwise it moves nothing.
+// A third of all events are the ends of flows, of which as a rule only the category is counted. Where one is flat and
+// short, as Kineto writes them, this goes straight to that key and then past its end. Otherwise it moves nothing.
 static bool pass_flow(struct gw_json *json, struct raw_event *raw)
 {
     const char *close = memchr(json->at, '}', gw_min_size((size_t)(json->end - json->at), MAX_FLOW_BYTES));
@@ -125,7 +127,7 @@ static void read_event(struct kineto_parser *parser, struct gw_json *json, struc
         switch (field) {
         case PHASE:
             raw->phase = read_phase(json);
-            if ((raw->phase == 's' || raw->phase == 'f') && pass_flow(json, raw)) {
+            if ((raw->phase == 's' || raw->phase == 'f') && parser->saw_correlation && pass_flow(json, raw)) {
                 return;
             }
             break;
@@ -136,6 +138,7 @@ static void read_event(struct kineto_parser *parser, struct gw_json *json, struc
             gw_json_string_into(json, &raw->name);
             break;
         case PID:
+            raw->pid_text = json->at;
             raw->pid = read_row_id(json);
             break;
         case TID:
@@ -152,6 +155,9 @@ static void read_event(struct kineto_parser *parser, struct gw_json *json, struc
                 read_args(parser, json, raw);
             }
             break;
+        case FLOW_ID:
+            raw->flow_id = gw_json_integer(json);
+            break;
         default:
             gw_json_pass(json);
         }
@@ -163,7 +169,7 @@ bool kineto_scan_event(struct kineto_parser *parser, struct gw_json *json, struc
     // The args are large, so they are not cleared: `present` guards them.
     raw->phase = '\0';
     raw->category = raw->name = (struct gw_json_string){{0}, false};
-    raw->pid = raw->tid = raw->start_ns = raw->duration_ns = GW_NULL;
+    raw->pid = raw->tid = raw->start_ns = raw->duration_ns = raw->flow_id = GW_NULL;
     raw->present = 0;
     if (gw_json_peek(json) != '{') {
         gw_json_refuse(json);

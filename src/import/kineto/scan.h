@@ -9,8 +9,8 @@ enum arg {
     CORRELATION, DEVICE, STREAM, REGISTERS, SHARED_MEMORY, COPY_BYTES, COPY_SIZE, COPY_KIND, GRAPH_NODE, PROCESS,
     SEQUENCE, FORWARD_THREAD, ELEMENTS_IN, ELEMENTS_OUT, GROUP_SIZE, SOURCE_RANK, TARGET_RANK, COLLECTIVE_SEQUENCE,
     MEMORY_BYTES, ADDRESS, ALLOCATED, RESERVED, MEMORY_DEVICE, MEMORY_DEVICE_TYPE, LIBRARY, FREED,
-    GRAPH, QUEUE, EVENT_STREAM, EVENT_CORRELATION,
-    COLLECTIVE, DTYPE, GROUP_NAME, ROW_NAME, CALL_STACK,
+    GRAPH, QUEUE, EVENT_STREAM, EVENT_CORRELATION, EXTERNAL_ID, RANK,
+    COLLECTIVE, DTYPE, GROUP_NAME, ROW_NAME, CALL_STACK, DIRECTION, SOURCE_KIND, TARGET_KIND,
     GRID, BLOCK, SHAPES, OLD_SHAPES, TYPES, VALUES, GROUP_ID, FINISHED,
     ARG_COUNT, FIRST_STRING = COLLECTIVE, FIRST_TEXT = GRID,
 };
@@ -21,8 +21,9 @@ enum arg {
 struct raw_event {
     char phase;
     struct gw_json_string category, name;
-    int64_t pid, tid, start_ns, duration_ns;
-    uint64_t present; // a bit for each arg
+    int64_t pid, tid, start_ns, duration_ns, flow_id;
+    const char *pid_text; // where its value begins
+    uint64_t present;     // a bit for each arg
     union {
         int64_t number;
         struct gw_json_string text;

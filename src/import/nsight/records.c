@@ -18,6 +18,10 @@ enum call_class {
     DRIVER_CALL = 1,
     DRIVER_OVERHEAD = 103
 };
+enum severity {
+    SEVERITY_WARNING = 2,
+    SEVERITY_ERROR = 3
+};
 enum nvtx_type {
     NVTX_MARK = 34,
     NVTX_THREAD_NAME = 39,
@@ -261,6 +265,11 @@ void nsight_add_nvtx(struct nsight_import *import, const int64_t *record, struct
     }
 }
 
+void nsight_add_diagnostic(struct gw_trace *trace, int64_t severity)
+{
+    trace->notices[GW_PROFILER_PROBLEMS] += severity == SEVERITY_WARNING || severity == SEVERITY_ERROR;
+}
+
 void nsight_name_thread(struct nsight_import *import, int64_t global_id, int64_t name_id)
 {
     uint32_t thread = gw_map_get(&import->threads, (uint64_t)global_id);
@@ -285,7 +294,8 @@ static void find_gpu(const struct nsight_import *import, struct gw_device *devic
     }
     GW_EACH (found, import->gpus) {
         // Adapters that cannot run CUDA are listed too, with no SMs.
-        if (found->gpu.units != 0 && (id == GW_NULL ? found->ordinal == device->number : found->id == id)) {
+        if (found->gpu.units != 0 &&
+            (id == GW_NULL ? gw_or(found->ordinal, found->id) == device->number : found->id == id)) {
             device->gpu = found->gpu;
         }
     }

@@ -62,18 +62,23 @@ void nsight_add_event_record(void *context, const int64_t *record);
 void nsight_add_memory_event(void *context, const int64_t *record);
 void nsight_add_nvtx(struct nsight_import *import, const int64_t *record, struct gw_slice text);
 
+// Only its severity: the message may quote private paths.
+void nsight_add_diagnostic(struct gw_trace *trace, int64_t severity);
+
 // Call this after the events: threads that have none are not the trace's business.
 void nsight_name_thread(struct nsight_import *import, int64_t global_id, int64_t name_id);
 void nsight_finish(struct nsight_import *import);
 
-#define NSIGHT_HOW_TO_RECORD                                                                      \
-    {                                                                                             \
-        [GW_RECORD_OPS] = "record with `nsys profile --trace=cuda,nvtx`",                         \
-        [GW_RECORD_CALLS] = "record with `nsys profile --trace=cuda,nvtx`",                       \
-        [GW_RECORD_RANGES] = "add NVTX ranges, and record with `nsys profile --trace=cuda,nvtx`", \
-        [GW_RECORD_GRAPH_NODES] = "record with `nsys profile --cuda-graph-trace=node`",           \
-        [GW_RECORD_MEMORY] = "record with `nsys profile --cuda-memory-usage=true`",               \
-        [GW_RECORD_COPIES] = "any that run are recorded with `nsys profile --trace=cuda`",        \
+#define NSIGHT_HOW_TO_RECORD                                                                                        \
+    {                                                                                                               \
+        [GW_RECORD_OPS] = "record with `nsys profile --trace=cuda,nvtx`",                                           \
+        [GW_RECORD_CALLS] = "record with `nsys profile --trace=cuda,nvtx`",                                         \
+        [GW_RECORD_OPERATORS] = "for PyTorch, wrap the code in torch.autograd.profiler.emit_nvtx()",                \
+        [GW_RECORD_SHAPES] = "for PyTorch, wrap the code in torch.autograd.profiler.emit_nvtx(record_shapes=True)", \
+        [GW_RECORD_RANGES] = "add NVTX ranges, and record with `nsys profile --trace=cuda,nvtx`",                   \
+        [GW_RECORD_GRAPH_NODES] = "record with `nsys profile --cuda-graph-trace=node`",                             \
+        [GW_RECORD_MEMORY] = "record with `nsys profile --cuda-memory-usage=true`",                                 \
+        [GW_RECORD_COPIES] = "any that run are recorded with `nsys profile --trace=cuda`",                          \
     }
 
 // Reads a report by way of the user's own `nsys export`. If there is none, fails with `why` and the command.

@@ -230,6 +230,7 @@ static enum record_kind read_event(struct nsight_import *import, struct gw_slice
         NVTX_PAYLOAD = 102,
         GPU_PAYLOAD = 107,
         CALL_PAYLOAD = 108,
+        DIAGNOSTIC_PAYLOAD = 110,
         MEMORY_PAYLOAD = 123
     };
     enum {
@@ -270,6 +271,10 @@ static enum record_kind read_event(struct nsight_import *import, struct gw_slice
         PICK(record, &numbers, 1, 5, 3, 6, 8, 9, 10);
         nsight_add_memory_event(import, record);
         return MEMORY;
+    }
+    if (payload.number == DIAGNOSTIC_PAYLOAD) {
+        gw_proto_read_numbers(payload.bytes, &numbers);
+        nsight_add_diagnostic(import->trace, numbers.at[3]);
     }
     return OTHERS;
 }

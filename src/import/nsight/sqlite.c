@@ -5,11 +5,6 @@
 #define OP_COLUMNS "start end correlationId globalPid deviceId streamId "
 #define CALL_COLUMNS "start end correlationId globalTid nameId eventClass"
 
-enum severity {
-    SEVERITY_WARNING = 2,
-    SEVERITY_ERROR = 3
-};
-
 static struct gw_slice look_up_string(void *strings, int64_t id)
 {
     return gw_find_row(strings, id) ? gw_row_text(strings, 1) : (struct gw_slice){0};
@@ -110,11 +105,9 @@ static void read_properties(struct gw_database *database, struct gw_trace *trace
     gw_add_property(trace, "Nsight Systems version",
                     gw_database_setting(database, table, "name value", "EXPORT_PRODUCT_VERSION"));
     trace->epoch_ns = first_integer(database, "TARGET_INFO_SESSION_START_TIME", "utcEpochNs");
-    // The messages themselves may quote private paths.
-    for (struct gw_rows *rows = gw_select(database, "DIAGNOSTIC_EVENT", "severity"); gw_next_row(rows);) {
-        int64_t severity = gw_row_integer(rows, 0);
 
-        trace->notices[GW_PROFILER_PROBLEMS] += severity == SEVERITY_WARNING || severity == SEVERITY_ERROR;
+    for (struct gw_rows *rows = gw_select(database, "DIAGNOSTIC_EVENT", "severity"); gw_next_row(rows);) {
+        nsight_add_diagnostic(trace, gw_row_integer(rows, 0));
     }
 }
 

@@ -28,6 +28,7 @@ static const struct {
 static const char *const packings[] = {"", ".gz", ".zst"};
 
 struct agent {
+    uint32_t process;
     int64_t node, number; // `number` is GW_NULL for a CPU
     struct gw_gpu gpu;
 };
@@ -37,14 +38,14 @@ struct agent {
 struct run {
     struct gw_input *input;
     struct gw_trace *trace;
-    uint32_t process;
+    struct gw_intern guids; // a file that `rocpd convert` made of several processes tells them apart by these
+    uint32_t process;       // of the current row
     GW_VECTOR(struct agent) agents;
-    int64_t gpu_count;
     rocm_hsa_calls hsa_calls;
 
     const char *file; // for messages; NULL for the input itself
     struct gw_csv *csv;
-    size_t columns[MAX_COLUMNS];
+    size_t columns[MAX_COLUMNS], guid_column;
 };
 
 // Every sheet but the agents' begins with these columns.
@@ -66,11 +67,11 @@ static enum sheet sheet_of(struct gw_slice head)
         gw_csv_header_has(head, "Counter_Name")) {
         return NO_SHEET;
     }
-    return gw_csv_header_has(head, "Kernel_Name")       ? KERNELS
-           : gw_csv_header_has(head, "Function")        ? CALLS
-           : gw_csv_header_has(head, "Direction")       ? COPIES
-           : gw_csv_header_has(head, "Allocation_Size") ? ALLOCATIONS
-                                                        : NO_SHEET;
+    return gw_csv_header_has(head, "Kernel_Name")                                             ? KERNELS
+           : gw_csv_header_has(head, "Function")                                              ? CALLS
+           : gw_csv_header_has(head, "Direction")                                             ? COPIES
+           : gw_csv_header_has(head, "Allocation_Size") && gw_csv_header_has(head, "Address") ? ALLOCATIONS
+                                                                                              : NO_SHEET;
 }
 
 static struct gw_slice field(const struct run *run, int column)
@@ -144,6 +145,16 @@ static struct gw_op op_of_row(const struct run *run)
     return (struct gw_op){time_ns(run, START), time_ns(run, END), .correlation = correlation ? correlation : GW_NULL};
 }
 
+static int64_t count_gpus(const struct run *run)
+{
+    int64_t count = 0;
+
+    GW_EACH (agent, run->agents) {
+        count += agent->process == run->process && agent->number != GW_NULL;
+    }
+    return count;
+}
+
 static void take_agent(struct run *run)
 {
     enum {
@@ -154,12 +165,13 @@ static void take_agent(struct run *run)
         NAME,
         PRODUCT
     };
-    struct agent agent = {gw_or(number(run, LOGICAL_NODE), number(run, NODE)),
+    struct agent agent = {run->process,
+                          gw_or(number(run, LOGICAL_NODE), number(run, NODE)),
                           GW_NULL,
                           {GW_NONE, GW_NONE, number(run, UNITS), GW_NULL, GW_NULL, GW_NULL}};
 
     if (gw_slice_is(field(run, TYPE), "GPU")) {
-        agent.number = run->gpu_count++;
+        agent.number = count_gpus(run);
         agent.gpu.architecture = field(run, NAME).length ? gw_add_text(run->trace, field(run, NAME)) : GW_NONE;
         agent.gpu.name = field(run, PRODUCT).length ? gw_add_text(run->trace, field(run, PRODUCT)) : GW_NONE;
     }
@@ -174,15 +186,21 @@ static struct agent agent_of(const struct run *run, int column)
     size_t label = space ? (size_t)(space - text.bytes) + 1 : 0;
     int64_t id = gw_parse_integer((struct gw_slice){text.bytes + label, text.length - label});
     bool is_gpu_number = gw_slice_contains(text, "GPU");
-    struct agent unlisted = {
-        id, gw_slice_contains(text, "CPU") ? GW_NULL : id, {GW_NONE, GW_NONE, GW_NULL, GW_NULL, GW_NULL, GW_NULL}};
+    struct agent unlisted = {run->process,
+                             id,
+                             gw_slice_contains(text, "CPU") ? GW_NULL : id,
+                             {GW_NONE, GW_NONE, GW_NULL, GW_NULL, GW_NULL, GW_NULL}};
+    const struct agent *found = NULL; // in the list of another process
 
     GW_EACH (agent, run->agents) {
         if (unlisted.number != GW_NULL && (is_gpu_number ? agent->number : agent->node) == id) {
-            return *agent;
+            if (agent->process == run->process) {
+                return *agent;
+            }
+            found = found ? found : agent;
         }
     }
-    return unlisted;
+    return found ? *found : unlisted;
 }
 
 static uint32_t device_of(struct run *run, int column)
@@ -321,7 +339,16 @@ static bool fits_header(const struct gw_csv *csv)
     while (titles > width && !*csv->header.items[titles - 1]) {
         titles--;
     }
-    return width == titles && !csv->unclosed;
+    return width == titles && !csv->unclosed && !csv->zeroed;
+}
+
+// A sheet with no such column is of the first process.
+static uint32_t process_of_row(struct run *run)
+{
+    struct gw_slice guid = gw_csv_field(run->csv, run->guid_column);
+
+    return gw_add_process(run->trace,
+                          guid.length ? gw_intern(run->input->pool, &run->guids, guid.bytes, guid.length) : 0, GW_NULL);
 }
 
 static void read_sheet(struct run *run, struct gw_source *source, enum sheet sheet)
@@ -334,9 +361,12 @@ static void read_sheet(struct run *run, struct gw_source *source, enum sheet she
     for (struct gw_slice rest = gw_slice_of(sheets[sheet].columns), name; gw_split(&rest, ' ', &name);) {
         *column++ = gw_csv_column(csv, gw_copy_bytes(pool, name.bytes, name.length));
     }
+    run->guid_column = gw_csv_column(csv, "Guid");
     run->trace->notices[GW_TRUNCATED] |= csv->unfinished; // within its header
+    run->trace->notices[GW_SKIPPED_EVENTS] += csv->zeroed;
     for (; gw_csv_next(csv); rows++) {
         if (fits_header(csv) && !(csv->unfinished && gw_source_was_cut(source))) {
+            run->process = process_of_row(run);
             sheets[sheet].take(run);
         } else {
             run->trace->notices[csv->unfinished ? GW_TRUNCATED : GW_SKIPPED_EVENTS]++;
@@ -372,7 +402,7 @@ static const char *find_sibling(struct gw_pool *pool, const char *prefix, const 
     return NULL;
 }
 
-void gw_list_sibling_files(struct gw_pool *pool, const char *path, gw_texts *paths)
+void rocm_list_sheets(struct gw_pool *pool, const char *path, gw_texts *paths)
 {
     const char *prefix = prefix_of(pool, path);
 
@@ -390,7 +420,7 @@ const char *gw_main_file_of(struct gw_pool *pool, const char *path)
     const char *kernels = find_sibling(pool, prefix_of(pool, path), "kernel_trace.csv");
     gw_texts all = {0};
 
-    gw_list_sibling_files(pool, path, &all);
+    rocm_list_sheets(pool, path, &all);
     return kernels ? kernels : all.count ? GW_LAST(all) : path;
 }
 

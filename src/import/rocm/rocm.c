@@ -1,5 +1,6 @@
 #include "import/rocm/rocm.h"
 
+#include "base/hash.h"
 #include "base/sort.h"
 
 void rocm_set_launch_shape(struct gw_work *work, const int64_t work_items[3], const int64_t workgroup[3])
@@ -78,11 +79,6 @@ void rocm_add_host_event(struct gw_trace *trace, enum rocm_domain domain, uint32
     }
 }
 
-static uint64_t key_of(uint32_t process, int64_t correlation)
-{
-    return (uint64_t)correlation + ((uint64_t)process << 44);
-}
-
 void rocm_link_through_hsa(struct gw_pool *pool, struct gw_trace *trace, const rocm_hsa_calls *calls)
 {
     struct gw_map by_correlation = {0};
@@ -94,7 +90,7 @@ void rocm_link_through_hsa(struct gw_pool *pool, struct gw_trace *trace, const r
         GW_SORT_BY_KEY(pool, thread->intervals[GW_CALL], NULL);
     }
     GW_EACH (call, *calls) {
-        uint64_t key = key_of(trace->threads.items[call->thread].process, call->correlation);
+        uint64_t key = gw_hash_pair(trace->threads.items[call->thread].process, call->correlation);
 
         *gw_map_at(pool, &by_correlation, key) = GW_INDEX_OF(*calls, call);
     }
@@ -102,7 +98,7 @@ void rocm_link_through_hsa(struct gw_pool *pool, struct gw_trace *trace, const r
         GW_EACH (op, device->ops) {
             uint32_t found = op->correlation == GW_NULL
                                  ? GW_NONE
-                                 : gw_map_get(&by_correlation, key_of(device->process, op->correlation));
+                                 : gw_map_get(&by_correlation, gw_hash_pair(device->process, op->correlation));
 
             if (found != GW_NONE) {
                 const struct rocm_hsa_call *inner = &calls->items[found];

@@ -39,6 +39,14 @@ typedef GW_VECTOR(struct rocm_hsa_call) rocm_hsa_calls;
 
 void rocm_link_through_hsa(struct gw_pool *pool, struct gw_trace *trace, const rocm_hsa_calls *calls);
 
+// Some tracers file copies under a device that did not run them. This moves those of which `doubtful` holds to the
+// device that runs their stream's kernels. Where that says nothing and their device runs none, they follow the last
+// kernel.
+void rocm_rehome_copies(struct gw_pool *pool, struct gw_trace *trace, bool (*doubtful)(const struct gw_work *work));
+
+// Appends the CSV files of the recording that this one belongs to.
+void rocm_list_sheets(struct gw_pool *pool, const char *path, gw_texts *paths);
+
 #define ROCM_HOW_TO_RECORD                                                                   \
     {                                                                                        \
         [GW_RECORD_OPS] = "record with `rocprofv3 --kernel-trace`",                          \
