@@ -1,0 +1,69 @@
+"""Whatever a crash or a bad disk does to a file, --strict gives the true totals or exit 3."""
+
+import json
+import random
+import subprocess
+
+import pytest
+from support import PROGRAM, SANITIZED, environment, pick, simulated
+
+TRIALS = 25 if SANITIZED else 250
+TABLE_INTERIOR, TABLE_LEAF = 5, 13
+
+
+def totals(path):
+    done = subprocess.run(
+        [PROGRAM, "devices,api,ranges", path, "--strict", "--format", "json"], capture_output=True, env=environment()
+    )
+    assert done.returncode in (0, 3), done.stderr
+    if done.returncode == 3:
+        return None
+    got = json.loads(done.stdout)["tables"]
+    return pick(got["devices"], "ops", "busy_ns"), sum(pick(got["api"], "calls")), sum(pick(got["ranges"], "calls"))
+
+
+def check(trace, damaged_file, damages):
+    true, data, refused = totals(trace), damaged_file.read_bytes(), 0
+    for at, new in damages:
+        damaged_file.write_bytes(data[:at] + new + data[at + len(new) :])
+        got = totals(trace)
+        assert got in (true, None), f"{len(new)} bytes at {at}"
+        refused += got is None
+    assert true and refused
+
+
+@pytest.mark.parametrize("format", ["kineto", "rocprof-json", "rocprof-csv"])
+def test_a_zeroed_block(tmp_path, format):
+    trace = simulated(tmp_path, format=format, steps=3, layers=3)
+    file = trace / "run_kernel_trace.csv" if trace.is_dir() else trace
+    length, chance = file.stat().st_size, random.Random(format)
+    blocks = [(chance.randrange(length), chance.choice([16, 512, 4096])) for _ in range(TRIALS)]
+    check(trace, file, [(at, bytes(min(size, length - at))) for at, size in blocks])
+
+
+def varint_end(data, at):
+    return at + 1 if data[at] < 0x80 else varint_end(data, at + 1)
+
+
+def structure_of(data):
+    """The offsets of each table page's header, its cells' pointers, and their sizes, keys and children."""
+    page_bytes = int.from_bytes(data[16:18], "big")
+    for page in range(page_bytes, len(data), page_bytes):
+        if data[page] in (TABLE_INTERIOR, TABLE_LEAF):
+            pointers = page + (8 if data[page] == TABLE_LEAF else 12)
+            end = pointers + 2 * int.from_bytes(data[page + 3 : page + 5], "big")
+            yield from 8 * [*range(page, pointers)]  # few, and each matters most
+            yield from range(pointers, end)
+            for pointer in range(pointers, end, 2):
+                cell = page + int.from_bytes(data[pointer : pointer + 2], "big")
+                yield from range(
+                    cell, varint_end(data, varint_end(data, cell) if data[page] == TABLE_LEAF else cell + 4)
+                )
+
+
+@pytest.mark.parametrize("format", ["nsight", "rocpd", "rpd"])
+def test_a_flipped_bit_in_a_databases_pages(tmp_path, format):
+    trace = simulated(tmp_path, format=format, steps=4, layers=6)
+    data, chance = trace.read_bytes(), random.Random(format)
+    places = chance.sample(list(structure_of(data)), TRIALS)
+    check(trace, trace, [(at, bytes([data[at] ^ 1 << chance.randrange(8)])) for at in places])
