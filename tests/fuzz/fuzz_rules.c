@@ -12,10 +12,11 @@ static void try_text(void *context)
 {
     const struct trial *trial = context;
     const char *names[] = {trial->text, trial->text + strcspn(trial->text, "\n")};
+    gw_numbers triples[] = {gw_name_triples(trial->pool, names[0]), gw_name_triples(trial->pool, names[1])};
 
     gw_short_names(trial->pool, names, GW_COUNT_OF(names));
     gw_family_of(trial->pool, names[0]);
-    gw_name_likeness(trial->pool, names[0], names[1]);
+    gw_name_likeness(&triples[0], &triples[1]);
     if (!strchr(trial->text, '/')) { // regular expressions are the C library's
         gw_classify(trial->pool, gw_rules_new(trial->pool, trial->text, "rules"), names[1]);
     }
