@@ -5,7 +5,8 @@
 
 struct gw_layer {
     size_t length, repeats;
-    const struct gw_op **ops; // `length` for each repeat; stray ops are left out
+    const struct gw_op **pattern; // `length` ops that show what a repeat holds
+    const struct gw_op **ops;     // `length` for each repeat, with NULL where it lacks one; stray ops are left out
 };
 
 typedef GW_VECTOR(struct gw_layer) gw_layers;

@@ -52,27 +52,26 @@ static const struct gw_table_spec ops_table =
 
 static struct row describe(const struct gw_request *request, struct gw_gpu_view *gpu, const struct gw_layer *layer)
 {
-    struct row row = {gw_place_of(gpu),
-                      0,
-                      (int64_t)layer->repeats,
-                      (int64_t)layer->length,
-                      .start_ns = layer->ops[0]->start_ns,
-                      .found = layer,
-                      .gpu = gpu};
-    const struct gw_op *largest = layer->ops[0];
+    struct row row = {
+        gw_place_of(gpu), 0,         (int64_t)layer->repeats, (int64_t)layer->length, .start_ns = INT64_MAX,
+        .found = layer,   .gpu = gpu};
+    const struct gw_op *largest = layer->pattern[0];
     gw_numbers durations = {0};
 
     for (size_t i = 0; i < layer->length; i++) {
-        row.kernels_per_repeat += layer->ops[i]->kind == GW_KERNEL;
-        largest = GW_DURATION(layer->ops[i]) > GW_DURATION(largest) ? layer->ops[i] : largest;
+        row.kernels_per_repeat += layer->pattern[i]->kind == GW_KERNEL;
+        largest = GW_DURATION(layer->pattern[i]) > GW_DURATION(largest) ? layer->pattern[i] : largest;
     }
     for (const struct gw_op **ops = layer->ops; ops < layer->ops + layer->length * layer->repeats;
          ops += layer->length) {
-        struct gw_span time = GW_SPAN_OF(ops[0]);
+        struct gw_span time = {INT64_MAX, GW_NULL};
 
-        for (size_t i = 1; i < layer->length; i++) {
-            time = (struct gw_span){gw_min(time.start_ns, ops[i]->start_ns), gw_max(time.end_ns, ops[i]->end_ns)};
+        for (size_t i = 0; i < layer->length; i++) {
+            time = ops[i]
+                       ? (struct gw_span){gw_min(time.start_ns, ops[i]->start_ns), gw_max(time.end_ns, ops[i]->end_ns)}
+                       : time;
         }
+        row.start_ns = gw_min(row.start_ns, time.start_ns);
         *GW_APPEND(request->pool, durations) = gw_length_ns(time);
         row.total_ns += gw_length_ns(time);
     }
@@ -102,16 +101,18 @@ static op_rows list_ops(const struct gw_request *request, const struct row *row)
         for (size_t repeat = 0; repeat < layer->repeats; repeat++) {
             const struct gw_op *op = layer->ops[repeat * layer->length + position];
 
-            *GW_APPEND(request->pool, durations) = GW_DURATION(op);
-            *GW_APPEND(request->pool, gaps) = gap_before_ns(timeline, op);
+            if (op) {
+                *GW_APPEND(request->pool, durations) = GW_DURATION(op);
+                *GW_APPEND(request->pool, gaps) = gap_before_ns(timeline, op);
+            }
         }
         int64_t median_ns = gw_median(&durations);
 
         *GW_APPEND(request->pool, rows) = (struct op_row){row->layer,
                                                           (int64_t)position + 1,
-                                                          gw_text(request->trace, layer->ops[position]->name),
+                                                          gw_text(request->trace, layer->pattern[position]->name),
                                                           NULL,
-                                                          gw_category_text(request->facts, layer->ops[position]),
+                                                          gw_category_text(request->facts, layer->pattern[position]),
                                                           median_ns,
                                                           gw_median(&gaps),
                                                           gw_ratio(median_ns, row->median_ns)};
