@@ -94,6 +94,9 @@ static bool read_options(struct run *run)
     const char *const *values = run->arguments.values;
     uint64_t top = 0;
 
+    if (values[FOCUS] && values[WHOLE]) {
+        return refuse(run, "give --focus or --whole, not both");
+    }
     run->options = (struct gw_options){
         .size = sizeof run->options,
         .rules_path = values[RULES],
@@ -103,6 +106,9 @@ static bool read_options(struct run *run)
         .within = values[WITHIN],
         .from = values[FROM],
         .to = values[TO],
+        .scope = values[FOCUS]   ? "focus"
+                 : values[WHOLE] ? "whole"
+                                 : NULL,
         .progress = show_progress,
         .flags = (values[MERGE] ? GW_OPEN_MERGE : 0U) | (values[USE_NSYS] ? GW_OPEN_USE_NSYS : 0U),
     };

@@ -65,6 +65,8 @@ struct gw_options {
     /* While this is not 0, gw_open and each question end soon with GW_ERROR_CANCELLED. Another thread or a signal
      * handler may set it; the caller clears it. It must outlive the session. */
     const volatile int *cancel;
+    /* "focus" narrows every report to the part that the summary describes; "whole" gives even that all of the trace. */
+    const char *scope;
 };
 
 enum {
@@ -101,6 +103,7 @@ struct gw_query {
     const char *within;
     const char *from;
     const char *to;
+    const char *scope;
 };
 
 enum {

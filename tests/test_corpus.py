@@ -95,9 +95,9 @@ def test_findings():
     assert [
         found(name)[:1]
         for name in ("kineto_resnet50_2021", "tl_b200_eager", "tl_sglang_decode", "tl_vllm_decode_graph")
-    ] == [["data-loader"], ["launch-bound"], ["stalled"], []]
+    ] == [["data-loader"], ["launch-bound"], ["sync"], []]
     assert "launch-bound" not in found("torch_lm_2025")
-    assert "the trace cannot tell" in table("summary", real("tl_sglang_decode"))[0]["verdict"]
+    assert table("summary", real("tl_sglang_decode"))[0]["step_ns"] == pytest.approx(10.45e6, rel=0.01)
     got = tables("syncs,devices", real("gaussian_sync_2022"))
     assert sum(pick(got["syncs"], "cost_ns")) <= got["devices"][0]["idle_ns"]
 
@@ -113,13 +113,14 @@ def test_steps():
     [
         ("tl_sglang_decode", 36, 15),
         ("tl_mi300_qwen", 24, 43),
-        ("tl_vllm_decode_graph", 12, 35),
-        ("tl_b200_eager", 18, 42),
+        ("tl_vllm_decode_graph", 24, 18),
+        ("tl_b200_eager", 36, 21),
+        ("torch_lm_2026", 12, 74),
     ],
 )
 def test_layers(name, repeats, kernels):
     assert pick(table("layers", real(name))[:1], "repeats", "kernels_per_repeat") == [
-        (pytest.approx(repeats, abs=1), kernels)
+        (repeats, pytest.approx(kernels, abs=2))
     ]
 
 
@@ -149,4 +150,16 @@ def test_ranks(tmp_path):
         got = tables("ranks", folder)
         assert len(got["collectives"]) == 8 and got["ranks"][7]["arrived_last"] >= 5
         assert pick(got["collective_waits"], "sequence", "rank", "wait_ns")[1] == (1, 1, pytest.approx(7.6e6, rel=0.01))
-    assert pick(table("ranks", real("nccl_4gpu")), "rank", "collectives") == [(rank, 104) for rank in range(4)]
+    assert pick(table("ranks", real("nccl_4gpu"), "--whole"), "rank", "collectives") == [
+        (rank, 104) for rank in range(4)
+    ]
+
+
+@pytest.mark.parametrize("trace", [*TRACES, CORPUS / "kineto/dlrm_8_ranks"], ids=lambda path: path.name)
+@plain_build_only
+def test_the_summary_fits_one_screen_and_has_one_scope(trace):
+    assert len(gpuwhy(trace).stdout.splitlines()) <= 40
+    got = tables(trace)
+    summary = got["summary"][0]
+    assert sum(pick(got.get("budget", []), "budget_ns")) == summary["wall_ns"]
+    assert summary["bottleneck"] in (None, "kernels") or got["top_findings"]

@@ -40,4 +40,4 @@ def test_a_slow_step_is_flagged_with_what_differed(tmp_path):
 
 def test_the_summary_fits_a_screen_however_much_is_wrong(tmp_path):
     lines = gpuwhy(simulated(tmp_path, *set(FAULTS) - {"incomplete-trace"})).stdout.splitlines()
-    assert len(lines) <= 42 and max(map(len, lines)) <= 100
+    assert len(lines) <= 40 and max(map(len, lines)) <= 100

@@ -19,7 +19,7 @@ __all__ = ["Error", "LostDataWarning", "Result", "Rows", "Trace", "diff", "open"
 
 PathLike = Union[str, "os.PathLike[str]"]
 Selector = Union[int, str, None]
-_SELECTORS = ("device", "steps", "within", "from_", "to")
+_SELECTORS = ("device", "steps", "within", "from_", "to", "scope")
 _LOST_DATA = 1
 
 
@@ -197,6 +197,7 @@ def open(
     within: str | None = None,
     from_: str | None = None,
     to: str | None = None,
+    scope: str | None = None,
     step: str | None = None,
     rules: PathLike | None = None,
     merge: bool = False,
@@ -217,6 +218,7 @@ def open(
             within=within,
             from_=from_,
             to=to,
+            scope=scope,
             step_regex=step,
             rules_path=rules,
             threads=threads,

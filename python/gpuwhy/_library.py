@@ -32,6 +32,7 @@ class Options(ctypes.Structure):
         ("progress_context", c_void_p),
         ("flags", c_uint64),
         ("cancel", c_void_p),
+        ("scope", c_char_p),
     ]
 
 
@@ -51,6 +52,7 @@ class Query(ctypes.Structure):
         ("within", c_char_p),
         ("from_", c_char_p),
         ("to", c_char_p),
+        ("scope", c_char_p),
     ]
 
 

@@ -319,6 +319,8 @@ void gw_answer(const struct gw_report *report, const struct gw_subject *subject,
         gw_run_report(report, request);
         return;
     }
+    size_t first_table = request.result->tables.count;
+
     GW_EACH (table, subject->digest->contents->tables) {
         if (gw_equal((*table)->report, report->name) || ((*table)->spec == report->tables[0] && !report->help)) {
             struct gw_table *copy = gw_copy_table(request.result, *table);
@@ -326,5 +328,8 @@ void gw_answer(const struct gw_report *report, const struct gw_subject *subject,
             copy->input = request.result->input;
             copy->page_only = request.result->page_only;
         }
+    }
+    if (report == &gw_summary_report) {
+        gw_fit_summary(request.result, first_table);
     }
 }

@@ -5,6 +5,7 @@
 #include "compare/diff.h"
 #include "compare/folder.h"
 #include "compare/ranks.h"
+#include "table/screen.h"
 
 #define MAX_INPUTS_WITH_TIMELINE 4
 
@@ -52,7 +53,7 @@ static void run_call(void *context)
     frame->root = gw_pool_new_root(call->session ? call->session->max_memory_bytes : SIZE_MAX);
     gw_pool_watch(frame->root, call->session ? call->session->cancel : NULL);
     call->selection = (struct gw_selection_text){call->query.device, call->query.steps, call->query.within,
-                                                 call->query.from, call->query.to};
+                                                 call->query.from,   call->query.to,    call->query.scope};
     call->result = gw_result_new(frame->root);
     call->pool = gw_pool_new(frame->root);
     call->match = call->query.match ? gw_regex_compile(call->pool, call->query.match, "--match") : NULL;
@@ -227,6 +228,8 @@ static bool summarize_job(const struct gw_call *call, gw_parts parts)
     call->result->headline =
         gw_format(call->result->pool, "One job · %s", gw_counted((int64_t)profiles.count, "trace").text);
     adopt_tables(call->result, parts.items[gw_compare_ranks(call->result, call->pool, &profiles, true)]);
+    gw_fit_screen(call->result, 0,
+                  (const char *[]){"top_kernels", "busy_devices", "budget", "top_findings", "late_ranks", NULL});
     return true;
 }
 

@@ -50,8 +50,13 @@ struct gw_selection gw_parse_selection(struct gw_pool *pool, struct gw_selection
         .within = text.within,
         .from_ns = text.from ? gw_parse_time_ns(text.from, "--from") : GW_NULL,
         .to_ns = text.to ? gw_parse_time_ns(text.to, "--to") : GW_NULL,
+        .focus = gw_equal(text.scope, "focus"),
+        .whole = gw_equal(text.scope, "whole"),
     };
 
+    if (text.scope && !selection.focus && !selection.whole) {
+        gw_fail(GW_ERROR_USAGE, "the scope is \"focus\" or \"whole\"");
+    }
     if (text.steps) {
         parse_steps(text.steps, &selection);
     }
@@ -74,6 +79,7 @@ struct gw_selection_text gw_merge_selections(struct gw_selection_text own, struc
         own.within ? own.within : defaults.within,
         own.from ? own.from : defaults.from,
         own.to ? own.to : defaults.to,
+        own.scope ? own.scope : defaults.scope,
     };
 }
 
@@ -87,7 +93,7 @@ uint64_t gw_hash_texts(uint64_t hash, const char *const *texts, size_t count)
 
 uint64_t gw_hash_selection(uint64_t hash, struct gw_selection_text text)
 {
-    const char *texts[] = {text.device, text.steps, text.within, text.from, text.to};
+    const char *texts[] = {text.device, text.steps, text.within, text.from, text.to, text.scope};
     GW_LISTS_ALL(texts, sizeof text / sizeof *texts);
 
     return gw_hash_texts(hash, texts, GW_COUNT_OF(texts));

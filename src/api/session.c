@@ -111,7 +111,7 @@ static void apply_options(struct gw_session *session, const struct gw_options *o
         options->step_regex ? gw_regex_compile(pool, options->step_regex, "--step") : NULL;
     session->selection = (struct gw_selection_text){
         gw_copy_text(pool, options->device), gw_copy_text(pool, options->steps), gw_copy_text(pool, options->within),
-        gw_copy_text(pool, options->from), gw_copy_text(pool, options->to)};
+        gw_copy_text(pool, options->from),   gw_copy_text(pool, options->to),    gw_copy_text(pool, options->scope)};
     gw_parse_selection(pool, session->selection); // so that a wrong one is refused at once
     session->options_hash = gw_hash_texts(0, inputs, GW_COUNT_OF(inputs));
     session->sql = GW_NEW(pool, struct gw_sql_cache);

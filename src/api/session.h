@@ -19,7 +19,7 @@ struct gw_loaded {
 
 // A selection, as it was spelled.
 struct gw_selection_text {
-    const char *device, *steps, *within, *from, *to;
+    const char *device, *steps, *within, *from, *to, *scope;
 };
 
 // The tables that SQL has worked out, for as long as the selection stays the same.

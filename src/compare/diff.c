@@ -114,7 +114,8 @@ static struct gw_total total_of(const struct gw_comparison *comparison, const ch
 {
     struct gw_wall walls[] = {gw_wall_of(comparison->pool, &comparison->sides[GW_BEFORE], scope),
                               gw_wall_of(comparison->pool, &comparison->sides[GW_AFTER], scope)};
-    bool whole = gw_equal(scope, GW_TOTAL_SCOPE);
+    bool whole = gw_is_any(scope, GW_TOTAL_SCOPE "|" GW_FOCUS_SCOPE);
+    bool of_calls = gw_equal(scope, GW_CALL_SCOPE);
 
     if (walls[GW_BEFORE].steps == 0 || walls[GW_AFTER].steps == 0) {
         return (struct gw_total){0};
@@ -122,8 +123,10 @@ static struct gw_total total_of(const struct gw_comparison *comparison, const ch
     int64_t delta_ns = walls[GW_AFTER].step_ns - walls[GW_BEFORE].step_ns;
 
     return (struct gw_total){NULL,
-                             whole ? "total" : "step",
-                             whole || gw_equal(scope, "step") ? NULL : scope,
+                             whole      ? "total"
+                             : of_calls ? "call"
+                                        : "step",
+                             whole || of_calls || gw_equal(scope, "step") ? NULL : scope,
                              gw_judge_wall(comparison->pool, walls),
                              walls[GW_BEFORE].step_ns,
                              walls[GW_AFTER].step_ns,
@@ -141,7 +144,12 @@ static gw_totals choose_scope(struct gw_comparison *comparison)
     double most_ns = -1;
     bool inferred = false;
 
-    comparison->scope = GW_TOTAL_SCOPE;
+    if (total_of(comparison, GW_CALL_SCOPE).basis) {
+        comparison->scope = comparison->sample_scope = GW_CALL_SCOPE;
+        comparison->per_step = true;
+        return kinds;
+    }
+    comparison->scope = total_of(comparison, GW_FOCUS_SCOPE).basis ? GW_FOCUS_SCOPE : GW_TOTAL_SCOPE;
     for (size_t i = 0; i < GW_COUNT_OF(scopes); i++) {
         struct gw_total total = total_of(comparison, scopes[i]);
 
@@ -157,7 +165,7 @@ static gw_totals choose_scope(struct gw_comparison *comparison)
     }
     comparison->per_step = kinds.count > 0;
     // Inferred steps are a guess, so no call is left out of the statistics on their account.
-    comparison->sample_scope = inferred ? GW_TOTAL_SCOPE : comparison->scope;
+    comparison->sample_scope = inferred && comparison->per_step ? GW_TOTAL_SCOPE : comparison->scope;
     return kinds;
 }
 
@@ -336,8 +344,11 @@ static const char *sentence_of(const struct gw_comparison *comparison, const str
                      ? row
                      : kernel;
     }
-    gw_putf(&text, comparison->per_step ? "A %s%sstep" : "The whole run", total->kind ? total->kind : "",
-            total->kind ? " " : "");
+    gw_putf(&text,
+            comparison->per_step                          ? "A %s%s%s"
+            : gw_equal(comparison->scope, GW_FOCUS_SCOPE) ? "The main stretch"
+                                                          : "The whole run",
+            total->kind ? total->kind : "", total->kind ? " " : "", total->basis);
     gw_putf(&text, " went from %s to %s (%s%s%s)", gw_time(total->before_ns).text, gw_time(total->after_ns).text,
             total->delta_ns < 0 ? "-" : "+", gw_percent(fabs(total->delta_share)).text,
             same                                 ? ", within noise"
@@ -358,7 +369,11 @@ static const char *sentence_of(const struct gw_comparison *comparison, const str
 
 static void note_basis(const struct gw_comparison *comparison, const struct gw_total *total)
 {
-    if (comparison->per_step) {
+    if (gw_equal(comparison->scope, GW_CALL_SCOPE)) {
+        gw_note(comparison->result,
+                "Both sides are benchmarks, so times are for one call: the mean of %s before and %s after.",
+                gw_count(total->before_steps).text, gw_count(total->after_steps).text);
+    } else if (comparison->per_step) {
         gw_note(comparison->result,
                 "Times are per step: the mean of %s before and %s after, with partial and warm-up steps left out where "
                 "there are others.",

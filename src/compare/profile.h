@@ -13,8 +13,12 @@ struct gw_profile_head {
 };
 
 #define GW_TOTAL_SCOPE "total"
+#define GW_FOCUS_SCOPE "focus"
+#define GW_CALL_SCOPE "call"
 
-// The whole trace, or its steady steps of one kind: "step", "prefill", "decode" or "mixed".
+// The whole trace; its main stretch; a benchmark's calls, as if each were a step; or its steady steps of one kind:
+// "step", "prefill", "decode" or "mixed". A diff takes the narrowest that both sides have, so an older digest still
+// serves.
 struct gw_profile_scope {
     const char *scope;
     int64_t steps, wall_ns;
@@ -51,6 +55,7 @@ struct gw_profile_collective {
     int64_t group_size, sequence, peer, duration_ns;
     // Since the one before it:
     int64_t work_ns, work_ops, data_ns, host_ns;
+    gw_flag left_out; // of the focus. It still keeps the others in step.
 };
 
 struct gw_profile {

@@ -1,6 +1,7 @@
 // The profile's head, and its part for diffs.
 #include "compare/profile.h"
 #include "compare/samples.h"
+#include "derive/focus.h"
 #include "derive/host.h"
 #include "derive/narrow.h"
 #include "reports/shapes.h"
@@ -213,13 +214,33 @@ static void add_scope(const struct gw_request *request, struct gw_profile *profi
     }
 }
 
+static void add_focus(const struct gw_request *request, struct gw_profile *profile)
+{
+    const struct gw_focus *focus = gw_focus_of(request->view);
+    gw_numbers calls = {0};
+
+    if (focus->cut == GW_TIMED_CALLS) {
+        GW_EACH (gpu, focus->view->gpus) {
+            GW_EACH_OP (op, gpu) {
+                *GW_APPEND(request->pool, calls) = GW_DURATION(op);
+            }
+        }
+        add_scope(request, profile, GW_CALL_SCOPE, focus->view, calls);
+    }
+    if (focus->cut != GW_UNCUT && focus->cut != GW_STEADY_STEPS) {
+        add_scope(request, profile, GW_FOCUS_SCOPE, focus->view, (gw_numbers){0});
+    }
+}
+
 static void run_diff_profile(const struct gw_request *request)
 {
     struct gw_profile profile = {0};
 
     gw_add_profile_head(request);
     add_scope(request, &profile, GW_TOTAL_SCOPE, request->view, (gw_numbers){0});
-    for (enum gw_step_kind kind = 0; kind < GW_STEP_KINDS && !request->view->cut_across_steps; kind++) {
+    add_focus(request, &profile);
+    for (enum gw_step_kind kind = 0;
+         kind < GW_STEP_KINDS && !request->view->cut_across_steps && !request->view->is_whole; kind++) {
         gw_numbers walls = {0};
 
         GW_EACH (gpu, request->view->gpus) {
@@ -227,7 +248,7 @@ static void run_diff_profile(const struct gw_request *request)
 
             GW_EACH (step, steps->all) {
                 if (step->kind == kind && gw_is_steady(steps, step)) {
-                    *GW_APPEND(request->pool, walls) = gw_length_ns(step->window);
+                    *GW_APPEND(request->pool, walls) = gw_length_ns(gw_own_window(step));
                 }
             }
         }

@@ -1,6 +1,7 @@
 // The profile's part for ranks: each device's collectives, and what it did before each.
 #include "compare/profile.h"
 #include "derive/collectives.h"
+#include "derive/focus.h"
 #include "derive/idle.h"
 #include "derive/names.h"
 
@@ -40,6 +41,7 @@ static const struct gw_column collective_columns[] = {
     GW_COLUMN(work_ops, GW_REQUIRED),
     GW_COLUMN(data_ns, GW_REQUIRED),
     GW_COLUMN(host_ns, GW_REQUIRED),
+    GW_COLUMN(left_out),
 };
 static const struct gw_table_spec collectives_table =
     GW_TABLE("profile_collectives", NULL, GW_UNSEEN, 0, collective_columns);
@@ -50,7 +52,7 @@ struct reduction {
     struct gw_profile_collective next; // what has happened since the last one
 };
 
-static void add_idle(struct reduction *reduction, const struct gw_gap *gap)
+static void add_idle(struct reduction *reduction, const struct gw_gap *gap, bool in_focus)
 {
     struct gw_profile_member *member = &GW_LAST(reduction->profile.members);
     struct gw_idle idle = {0};
@@ -61,11 +63,11 @@ static void add_idle(struct reduction *reduction, const struct gw_gap *gap)
 
     reduction->next.data_ns += data_ns;
     reduction->next.host_ns += host_ns;
-    member->data_ns += data_ns;
-    member->host_ns += host_ns;
+    member->data_ns += in_focus ? data_ns : 0;
+    member->host_ns += in_focus ? host_ns : 0;
 }
 
-static void add_collective(struct reduction *reduction, const struct gw_op *op)
+static void add_collective(struct reduction *reduction, const struct gw_op *op, bool in_focus)
 {
     const struct gw_request *request = reduction->request;
     const struct gw_work *work = gw_work_of(request->trace, op);
@@ -80,6 +82,7 @@ static void add_collective(struct reduction *reduction, const struct gw_op *op)
     collective->sequence = work->sequence;
     collective->peer = work->peer;
     collective->duration_ns = GW_DURATION(op);
+    collective->left_out = !in_focus;
     reduction->next = (struct gw_profile_collective){0};
 }
 
@@ -103,32 +106,35 @@ static void add_kernels(struct reduction *reduction, struct gw_gpu_view *gpu)
     }
 }
 
-static void add_member(struct reduction *reduction, struct gw_gpu_view *gpu)
+// The member's figures are those of the focus. Its collectives are all listed, since they are matched by their order.
+static void add_member(struct reduction *reduction, struct gw_gpu_view *whole, struct gw_gpu_view *gpu)
 {
     const struct gw_request *request = reduction->request;
-    const struct gw_timeline *timeline = gw_timeline_of(gpu);
+    const struct gw_timeline *timeline = gw_timeline_of(whole);
     const struct gw_process *process = &request->trace->processes.items[gpu->device->process];
     struct gw_profile_member *member = GW_APPEND(request->pool, reduction->profile.members);
     size_t gap = 0;
     struct gw_gap lead;
 
-    *member = (struct gw_profile_member){process->pid, gpu->device->number, process->rank, gw_wall_ns(timeline),
-                                         .busy_ns = timeline->busy_ns};
+    *member = (struct gw_profile_member){process->pid, gpu->device->number, process->rank,
+                                         gw_wall_ns(gw_timeline_of(gpu)), .busy_ns = gw_timeline_of(gpu)->busy_ns};
     reduction->next = (struct gw_profile_collective){0};
-    if (gw_lead_of(gpu, &lead)) {
-        add_idle(reduction, &lead);
-        member->data_ns = member->host_ns = 0; // these are parts of the span
+    if (gw_lead_of(whole, &lead)) {
+        add_idle(reduction, &lead, gw_timeline_of(gpu)->time.start_ns < lead.end_ns);
     }
-    GW_EACH_OP (op, gpu) {
+    GW_EACH_OP (op, whole) {
+        bool communicates = gw_category_of(request->facts, op) == GW_COMMUNICATION;
+
         for (; gap < timeline->gaps.count && timeline->gaps.items[gap].end_ns <= op->start_ns; gap++) {
-            add_idle(reduction, &timeline->gaps.items[gap]);
+            add_idle(reduction, &timeline->gaps.items[gap],
+                     gw_timeline_of(gpu)->idle_ns > 0 &&
+                         gw_counted_ns(gpu, GW_SPAN_OF(&timeline->gaps.items[gap])) > 0);
         }
-        *(gw_category_of(request->facts, op) == GW_COMMUNICATION ? &member->communication_ns : &member->compute_ns) +=
-            gw_budget_ns(gpu, op);
-        if (gw_category_of(request->facts, op) == GW_COMMUNICATION) {
-            add_collective(reduction, op);
+        *(communicates ? &member->communication_ns : &member->compute_ns) += gw_budget_ns(gpu, op);
+        if (communicates) {
+            add_collective(reduction, op, gw_shows_op(gpu, op));
         } else {
-            reduction->next.work_ns += gw_shown_ns(gpu, op);
+            reduction->next.work_ns += gw_shown_ns(whole, op);
             reduction->next.work_ops++;
         }
     }
@@ -137,11 +143,12 @@ static void add_member(struct reduction *reduction, struct gw_gpu_view *gpu)
 
 static void run_rank_profile(const struct gw_request *request)
 {
+    const struct gw_focus *focus = gw_focus_of_ranks(request->view);
     struct reduction reduction = {.request = request};
 
     gw_add_profile_head(request);
-    GW_EACH (gpu, request->view->gpus) {
-        add_member(&reduction, gpu);
+    for (size_t i = 0; i < focus->view->gpus.count; i++) {
+        add_member(&reduction, &focus->whole->gpus.items[i], &focus->view->gpus.items[i]);
     }
     GW_ADD_TABLE(request->result, &members_table, reduction.profile.members);
     GW_ADD_TABLE(request->result, &kernels_table, reduction.profile.kernels);

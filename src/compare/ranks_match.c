@@ -297,7 +297,9 @@ static void meet(struct gw_pool *pool, struct gw_job *job, const strand_list *st
         *GW_APPEND(pool, job->meetings) = (struct gw_meeting){0};
     }
     GW_EACH (strand, *strands) {
-        strand->rank->unmatched += strand->collectives.count == count ? 0 : (int64_t)strand->collectives.count;
+        for (size_t i = 0; strand->collectives.count != count && i < strand->collectives.count; i++) {
+            strand->rank->unmatched += strand->collectives.items[i]->left_out != GW_YES;
+        }
         for (size_t i = 0; strand->collectives.count == count && i < count; i++) {
             struct gw_meeting *meeting = &job->meetings.items[first + i];
 
@@ -307,6 +309,24 @@ static void meet(struct gw_pool *pool, struct gw_job *job, const strand_list *st
             *GW_APPEND(pool, meeting->arrivals) = (struct gw_arrival){strand->rank, strand->collectives.items[i]};
         }
     }
+}
+
+// Ranks may disagree on where warm-up ends. A meeting counts if it is in the focus of most.
+static void keep_focus(struct gw_job *job)
+{
+    size_t kept = 0;
+
+    GW_EACH (meeting, job->meetings) {
+        size_t left_out = 0;
+
+        GW_EACH (arrival, meeting->arrivals) {
+            left_out += arrival->collective->left_out == GW_YES;
+        }
+        if (2 * left_out < meeting->arrivals.count) {
+            job->meetings.items[kept++] = *meeting;
+        }
+    }
+    job->meetings.count = kept;
 }
 
 static void match_collectives(struct gw_pool *pool, struct gw_job *job)
@@ -331,6 +351,7 @@ static void match_collectives(struct gw_pool *pool, struct gw_job *job)
     GW_EACH (strands, keys) {
         meet(pool, job, strands);
     }
+    keep_focus(job);
     GW_SORT_BY_KEY(pool, job->meetings, NULL);
     GW_EACH (meeting, job->meetings) {
         settle(pool, meeting, &scratch);

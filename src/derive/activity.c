@@ -3,7 +3,7 @@
 #include "derive/activity.h"
 
 #define HOST_REASONS (GW_UNTRACED + 1)
-#define REASON_TRAITS (GW_REASON(GW_UNTRACED) - 1)
+#define REASON_TRAITS (GW_REASON(GW_PROFILER) - 1)
 #define WALKS_BEFORE_INDEX 2
 
 struct gw_activity {
@@ -17,6 +17,11 @@ enum gw_reason gw_host_reason(const struct gw_facts *facts, uint32_t thread, int
     unsigned traits =
         context->traits | (gw_is_during(&process->loading, at_ns, &context->until_ns) ? GW_IN_COMPILE : 0);
 
+    // The profiler holds a thread up from within its calls.
+    if (context->call && !(traits & (GW_IN_DATA_LOADER | GW_IN_COMPILE)) &&
+        gw_is_during(&process->overhead, at_ns, &context->until_ns)) {
+        return GW_PROFILER;
+    }
     return traits & REASON_TRAITS ? (enum gw_reason)__builtin_ctz(traits) : GW_UNTRACED;
 }
 
@@ -70,7 +75,8 @@ static struct gw_activity *activity_of(struct gw_facts *facts, uint32_t thread)
         uint32_t process = trace->threads.items[thread].process;
 
         activity->changes =
-            1 + count_edges(&trace->threads.items[thread]) + 2 * trace->processes.items[process].loading.count +
+            1 + count_edges(&trace->threads.items[thread]) +
+            2 * (trace->processes.items[process].loading.count + trace->processes.items[process].overhead.count) +
             (gw_is_worker(facts, thread) ? count_edges(&trace->threads.items[gw_main_thread(facts, process)]) : 0);
     }
     return activity;

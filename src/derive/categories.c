@@ -12,24 +12,53 @@ static uint32_t classify_by_owner(struct gw_facts *facts, const struct gw_op *op
     return category == GW_NONE ? GW_OTHER : category;
 }
 
+static bool has_owners_that_decide(const struct gw_trace *trace)
+{
+    for (uint32_t text = 0; gw_has_recorded(trace, GW_RECORD_OPERATORS) && text < gw_text_count(trace); text++) {
+        if (gw_traits_of_operator(gw_text(trace, text)) & (GW_IN_CONVOLUTION | GW_IN_EXPERTS)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Convolutions and experts are computed by plain matrix kernels too.
+static uint32_t classify_product(struct gw_facts *facts, const struct gw_op *op)
+{
+    unsigned traits = gw_context_of_op(facts, op).traits;
+
+    return traits & GW_IN_CONVOLUTION ? GW_CONV : traits & GW_IN_EXPERTS ? GW_MOE : GW_GEMM;
+}
+
+struct verdict {
+    uint32_t category;
+    bool known, owner_decides;
+};
+
 void gw_classify_ops(struct gw_facts *facts)
 {
     GW_SCRATCH struct gw_pool *scratch = gw_pool_new(facts->pool);
     const struct gw_trace *trace = facts->trace;
-    uint32_t *categories = GW_NEW_ARRAY(scratch, uint32_t, gw_text_count(trace)); // plus one, so 0 is "not yet"
+    const struct gw_rules *rules = facts->options.rules;
+    struct verdict *of_name = GW_NEW_ARRAY(scratch, struct verdict, gw_text_count(trace));
+    bool owners_decide = has_owners_that_decide(trace);
 
     GW_EACH (op, trace->ops) {
         uint16_t *own = &facts->of_op[gw_op_id(trace, op)].category;
+        struct verdict *verdict = &of_name[op->name];
 
         if (op->kind != GW_KERNEL) {
             *own = op->kind == GW_GRAPH ? GW_WHOLE_GRAPH : GW_MEMORY;
             continue;
         }
-        if (!categories[op->name]) {
-            uint32_t category = gw_classify(scratch, facts->options.rules, gw_text(trace, op->name));
+        if (!verdict->known) {
+            const char *name = gw_text(trace, op->name);
+            uint32_t category = gw_classify(scratch, rules, name);
 
-            categories[op->name] = 1 + (category == GW_NONE ? classify_by_owner(facts, op) : category);
+            *verdict =
+                (struct verdict){category == GW_NONE ? classify_by_owner(facts, op) : category, true,
+                                 owners_decide && category == GW_GEMM && !gw_user_classifies(scratch, rules, name)};
         }
-        *own = (uint16_t)(categories[op->name] - 1);
+        *own = (uint16_t)(verdict->owner_decides ? classify_product(facts, op) : verdict->category);
     }
 }

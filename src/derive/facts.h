@@ -28,6 +28,7 @@ enum {
     GW_CALL_PAGEABLE_COPY = 8,
     GW_CALL_DEVICE_COPY = 16,
     GW_CALL_AFTER_STREAM_WAIT = 32, // its thread made a stream wait since the launch before
+    GW_CALL_COPIES_BACK = 64,
 };
 
 // Those of one process, as indexes into the trace's.
@@ -43,6 +44,8 @@ struct gw_facts {
     struct gw_members *members;       // for each process
     struct gw_op_facts *of_op;        // by its id
     uint8_t **call_flags;             // for each thread and call
+    gw_numbers *losses;               // for each process: when a launch lost its op, or collection was turned off
+    int64_t captured_launches;        // into a graph, so that they never ran
     bool streams_wait;                // some call makes one wait
     int64_t notices[GW_NOTICE_KINDS]; // the trace's own, and those that linking raised
 
@@ -53,6 +56,7 @@ struct gw_facts {
     struct gw_stepping *stepping;         // steps.h
     struct gw_syncs *syncs;               // syncs.h
     struct gw_waits *waits;               // waits.h
+    struct gw_phasing *phasing;           // phases.h
     uint8_t framework;                    // framework.h; plus one
 };
 

@@ -12,3 +12,8 @@ enum gw_framework {
 };
 
 enum gw_framework gw_framework_of(struct gw_facts *facts);
+
+static inline bool gw_serves(struct gw_facts *facts)
+{
+    return gw_framework_of(facts) >= GW_VLLM;
+}

@@ -14,7 +14,7 @@ static uint32_t process_of(const struct gw_facts *facts, const struct gw_op *op)
 static void explain_call(const struct gw_facts *facts, const struct gw_op *op, struct gw_span rest,
                          struct gw_idle *idle)
 {
-    const gw_spans *loading = &facts->trace->processes.items[process_of(facts, op)].loading;
+    const struct gw_process *process = &facts->trace->processes.items[process_of(facts, op)];
     enum gw_reason plain = gw_in_graph(facts, op) || op->kind == GW_GRAPH ? GW_GRAPH_LAUNCH
                            : op->kind == GW_KERNEL                        ? GW_KERNEL_LAUNCH
                                                                           : GW_COPY_LAUNCH;
@@ -23,9 +23,14 @@ static void explain_call(const struct gw_facts *facts, const struct gw_op *op, s
 
     for (int64_t until_ns; gw_length_ns(rest) > 0; rest.start_ns = until_ns) {
         until_ns = rest.end_ns;
-        bool loads = slow_first || gw_is_during(loading, rest.start_ns, &until_ns);
+        bool loads = gw_is_during(&process->loading, rest.start_ns, &until_ns);
+        bool profiles = !loads && gw_is_during(&process->overhead, rest.start_ns, &until_ns);
 
-        gw_add_idle(idle, loads ? GW_LOADING : plain, until_ns - rest.start_ns);
+        gw_add_idle(idle,
+                    profiles              ? GW_PROFILED_LAUNCH
+                    : loads || slow_first ? GW_LOADING
+                                          : plain,
+                    until_ns - rest.start_ns);
     }
 }
 
@@ -76,7 +81,10 @@ void gw_explain_launch(struct gw_facts *facts, const struct gw_gap *gap, const s
     if (gw_length_ns(parts[GW_QUEUED]) > 0) {
         gw_add_idle(idle, queued_reason(facts, gap), gw_length_ns(parts[GW_QUEUED]));
     }
-    gw_add_idle(idle, GW_UNLINKED, gw_length_ns(parts[GW_UNKNOWN_CAUSE]));
+    if (gw_length_ns(parts[GW_UNKNOWN_CAUSE]) > 0) {
+        gw_add_idle(idle, gw_is_linked(facts, gw_op_after(facts->trace, gap)) ? GW_UNRECORDED : GW_UNLINKED,
+                    gw_length_ns(parts[GW_UNKNOWN_CAUSE]));
+    }
 }
 
 void gw_explain_gap(struct gw_facts *facts, const struct gw_gap *gap, struct gw_idle *idle)

@@ -84,6 +84,7 @@ static void link_op(struct linking *linking, const struct gw_op *op, struct plac
 
         flags |= call->end_ns >= op->end_ns ? GW_CALL_BLOCKED : 0;
         flags |= work->pageable == GW_YES ? GW_CALL_PAGEABLE_COPY : 0;
+        flags |= work->direction == GW_TO_HOST ? GW_CALL_COPIES_BACK : 0;
         flags |= work->direction == GW_WITHIN_DEVICE ? GW_CALL_DEVICE_COPY : 0;
     }
     linking->facts->notices[GW_OPS_BEFORE_LAUNCH] += op->start_ns < call->start_ns - MAX_CLOCK_ERROR_NS;
@@ -118,7 +119,8 @@ static void review_calls(const struct linking *linking, uint32_t thread)
     uint8_t *flags = linking->facts->call_flags[thread];
     bool capturing = false;
     bool waited = false;
-    int64_t lost = 0;
+    gw_numbers *losses = &linking->facts->losses[linking->process];
+    size_t earlier = losses->count;
 
     for (size_t i = 0; i < calls->count; i++) {
         const struct gw_interval *call = &calls->items[i];
@@ -129,12 +131,33 @@ static void review_calls(const struct linking *linking, uint32_t thread)
         flags[i] |= (gw_always_blocks(role) ? GW_CALL_BLOCKED : 0) | (waited ? GW_CALL_AFTER_STREAM_WAIT : 0);
         waited = role == GW_MAKES_STREAM_WAIT || (waited && !(flags[i] & GW_CALL_LAUNCHED));
         linking->facts->streams_wait |= waited;
-        lost = role == GW_ENDS_CAPTURE && !capturing ? 0 : lost; // the capture began before the recording
+        if (role == GW_ENDS_CAPTURE && !capturing) { // the capture began before the recording
+            linking->facts->captured_launches += (int64_t)(losses->count - earlier);
+            losses->count = earlier;
+        }
         capturing = role == GW_BEGINS_CAPTURE || (capturing && role != GW_ENDS_CAPTURE);
-        lost += (role == GW_LAUNCHES_KERNEL || role == GW_LAUNCHES_GRAPH) && !ran && !capturing &&
-                should_have_run(linking, call);
+        linking->facts->captured_launches += role == GW_LAUNCHES_KERNEL && !ran && capturing;
+        if ((role == GW_LAUNCHES_KERNEL || role == GW_LAUNCHES_GRAPH) && !ran && !capturing &&
+            should_have_run(linking, call)) {
+            *GW_APPEND(linking->facts->pool, *losses) = call->start_ns;
+        }
     }
-    linking->facts->notices[GW_LAUNCHES_WITHOUT_OPS] += lost;
+    linking->facts->notices[GW_LAUNCHES_WITHOUT_OPS] += (int64_t)(losses->count - earlier);
+}
+
+// A profiler that heeds these calls records nothing between them.
+static void find_pauses(const struct linking *linking, uint32_t thread)
+{
+    const struct gw_trace *trace = linking->facts->trace;
+    const gw_intervals *calls = &trace->threads.items[thread].intervals[GW_CALL];
+
+    for (size_t i = 0; i + 1 < calls->count; i++) {
+        if (gw_role_of(trace, &calls->items[i]) == GW_STOPS_PROFILER &&
+            gw_role_of(trace, &calls->items[i + 1]) == GW_STARTS_PROFILER) {
+            *GW_APPEND(linking->facts->pool, linking->facts->losses[linking->process]) = calls->items[i].start_ns;
+            linking->facts->notices[GW_COLLECTION_PAUSED]++;
+        }
+    }
 }
 
 // Only a graph's ops run side by side on one stream.
@@ -194,7 +217,9 @@ static void link_process(struct linking *linking)
     }
     GW_EACH (thread, members->threads) {
         review_calls(linking, *thread);
+        find_pauses(linking, *thread);
     }
+    GW_SORT_BY_KEY(scratch, linking->facts->losses[linking->process], NULL);
 }
 
 void gw_link_ops(struct gw_facts *facts)
@@ -203,6 +228,7 @@ void gw_link_ops(struct gw_facts *facts)
     const struct gw_trace *trace = facts->trace;
     struct linking linking = {facts, .launched_by = GW_NEW_ARRAY(scratch, uint32_t, gw_text_count(trace))};
 
+    facts->losses = GW_NEW_ARRAY(facts->pool, gw_numbers, trace->processes.count);
     facts->call_flags = GW_NEW_ARRAY(facts->pool, uint8_t *, trace->threads.count);
     GW_EACH (thread, trace->threads) {
         facts->call_flags[GW_INDEX_OF(trace->threads, thread)] =

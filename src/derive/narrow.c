@@ -104,27 +104,40 @@ static bool is_shown(void *gpu, const struct gw_op *op)
     return gw_shows_op(gpu, op);
 }
 
+// The first step lacks only the idle time before it, unless it is part of a warm-up.
+static bool is_usual_first(const struct gw_steps *steps, const struct gw_step *step)
+{
+    return step->partial && !step->warm_up && (step == &GW_LAST(steps->all) || !step[1].warm_up);
+}
+
+void gw_narrow_to_steady_steps(struct gw_gpu_view *gpu, struct gw_gpu_view *whole, enum gw_step_kind kind,
+                               bool with_first)
+{
+    struct gw_pool *pool = gpu->view->pool;
+    struct gw_steps *steady = GW_NEW(pool, struct gw_steps);
+    struct gw_cover *cover = GW_NEW(pool, struct gw_cover);
+    gw_spans windows = {0};
+
+    *steady = (struct gw_steps){.first_marker_ns = GW_NULL, .inferred = gw_steps_of(whole)->inferred};
+    GW_EACH (step, gw_steps_of(whole)->all) {
+        if ((gw_is_steady(gw_steps_of(whole), step) || (with_first && is_usual_first(gw_steps_of(whole), step))) &&
+            (kind == GW_STEP_KINDS || step->kind == kind)) {
+            gw_union_add(pool, &windows, gw_own_window(step));
+            *GW_APPEND(pool, steady->all) = *step;
+        }
+    }
+    *cover = gw_cover_of(pool, windows);
+    gw_narrow(gpu, (struct gw_sieve){cover, is_shown, .context = whole});
+    gpu->steps = steady;
+}
+
 struct gw_view *gw_view_of_steady_steps(struct gw_pool *pool, struct gw_view *view, enum gw_step_kind kind)
 {
     struct gw_view *part = gw_view_new(pool, view->facts, view->only_device);
 
     part->host_windows = view->host_windows;
     GW_EACH (gpu, part->gpus) {
-        struct gw_gpu_view *whole = &view->gpus.items[GW_INDEX_OF(part->gpus, gpu)];
-        struct gw_steps *steady = GW_NEW(pool, struct gw_steps);
-        struct gw_cover *cover = GW_NEW(pool, struct gw_cover);
-        gw_spans windows = {0};
-
-        *steady = (struct gw_steps){.first_marker_ns = GW_NULL, .inferred = gw_steps_of(whole)->inferred};
-        GW_EACH (step, gw_steps_of(whole)->all) {
-            if (gw_is_steady(gw_steps_of(whole), step) && (kind == GW_STEP_KINDS || step->kind == kind)) {
-                gw_union_add(pool, &windows, step->window);
-                *GW_APPEND(pool, steady->all) = *step;
-            }
-        }
-        *cover = gw_cover_of(pool, windows);
-        gw_narrow(gpu, (struct gw_sieve){cover, is_shown, .context = whole});
-        gpu->steps = steady;
+        gw_narrow_to_steady_steps(gpu, &view->gpus.items[GW_INDEX_OF(part->gpus, gpu)], kind, false);
     }
     return part;
 }

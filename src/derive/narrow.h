@@ -15,6 +15,8 @@ struct gw_sieve {
 void gw_narrow(struct gw_gpu_view *gpu, struct gw_sieve sieve);
 
 // The view's steady steps of one kind, or of every kind for GW_STEP_KINDS. It must not be cut across steps.
+void gw_narrow_to_steady_steps(struct gw_gpu_view *gpu, struct gw_gpu_view *whole, enum gw_step_kind kind,
+                               bool with_first);
 struct gw_view *gw_view_of_steady_steps(struct gw_pool *pool, struct gw_view *view, enum gw_step_kind kind);
 
 // The sum of its devices' busy and idle time.

@@ -19,8 +19,9 @@ const char *gw_cause_name(enum gw_cause cause)
 const char *gw_reason_name(enum gw_reason reason)
 {
     static const char *const names[] = {
-        "data-loader", "compile", "gc",    "allocator", "sync",    "communication", "operator", "python",   "untraced",
-        "loading",     "kernel",  "graph", "copy",      "spacing", "event",         "stalled",  "unlinked",
+        "data-loader", "compile",  "gc",       "allocator", "sync",     "communication", "operator",
+        "python",      "profiler", "untraced", "loading",   "profiler", "kernel",        "graph",
+        "copy",        "spacing",  "event",    "stalled",   "unlinked", "unrecorded",
     };
     GW_LISTS_ALL(names, GW_REASONS);
 

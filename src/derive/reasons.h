@@ -6,12 +6,12 @@
 
 // clang-format off
 enum gw_reason {
-    // The host's are in the order of enum gw_trait.
+    // The host's first ones are in the order of enum gw_trait.
     GW_DATA_LOADER, GW_COMPILE, GW_GC, GW_ALLOCATOR, GW_SYNC, GW_HOST_COMMUNICATION, GW_OPERATOR_TIME, GW_PYTHON,
-    GW_UNTRACED,
-    GW_LOADING, GW_KERNEL_LAUNCH, GW_GRAPH_LAUNCH, GW_COPY_LAUNCH,
+    GW_PROFILER, GW_UNTRACED,
+    GW_LOADING, GW_PROFILED_LAUNCH, GW_KERNEL_LAUNCH, GW_GRAPH_LAUNCH, GW_COPY_LAUNCH,
     GW_SPACING, GW_EVENT_WAIT, GW_STALLED,
-    GW_UNLINKED,
+    GW_UNLINKED, GW_UNRECORDED,
     GW_REASONS,
 };
 // clang-format on
@@ -32,6 +32,9 @@ _Static_assert(GW_REASONS <= 32, "a set of reasons is a word");
 #define GW_REASONS_FROM(first, last) (GW_REASON((last) + 1) - GW_REASON(first))
 #define GW_HOST_REASONS GW_REASONS_FROM(GW_DATA_LOADER, GW_UNTRACED)
 #define GW_LAUNCH_REASONS GW_REASONS_FROM(GW_LOADING, GW_COPY_LAUNCH)
+// While the GPU seems idle, the host or its launches wait for it.
+#define GW_WAITS_FOR_GPU \
+    (GW_REASON(GW_SYNC) | GW_REASON(GW_COPY_LAUNCH) | GW_REASON(GW_STALLED) | GW_REASON(GW_EVENT_WAIT))
 #define GW_ALL_REASONS (GW_REASON(GW_REASONS) - 1)
 
 // Idle time by reason. All zeros is none.

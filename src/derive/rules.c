@@ -141,7 +141,8 @@ static void parse_rules(struct gw_pool *pool, struct gw_rules *rules, rule_list 
 struct gw_rules *gw_rules_new(struct gw_pool *pool, const char *user_text, const char *user_path)
 {
     static const char *const fixed[] = {"other",     "communication", "memory",      "graph",      "gemm",      "conv",
-                                        "attention", "ssm",           "elementwise", "activation", "reduction", "copy"};
+                                        "attention", "ssm",           "elementwise", "activation", "reduction", "copy",
+                                        "moe",       "optimizer",     "sampling",    "embedding",  "softmax",   "norm"};
     GW_LISTS_ALL(fixed, GW_FIXED_CATEGORIES);
     struct gw_rules *rules = GW_NEW(pool, struct gw_rules);
 
@@ -265,4 +266,12 @@ uint32_t gw_classify(struct gw_pool *pool, const struct gw_rules *rules, const c
         category = passes[i].tokens ? first_match(passes[i].list, passes[i].tokens, passes[i].last_resort) : GW_NONE;
     }
     return category;
+}
+
+bool gw_user_classifies(struct gw_pool *pool, const struct gw_rules *rules, const char *name)
+{
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(pool);
+
+    return rules->user.count &&
+           first_match(&rules->user, tokenize(scratch, gw_name_parts_of(scratch, name).whole), false) != GW_NONE;
 }

@@ -17,6 +17,12 @@ enum gw_category {
     GW_ACTIVATION,
     GW_REDUCTION,
     GW_COPYING,
+    GW_MOE,
+    GW_OPTIMIZER,
+    GW_SAMPLING,
+    GW_EMBEDDING,
+    GW_SOFTMAX,
+    GW_NORM,
     GW_FIXED_CATEGORIES,
 };
 
@@ -30,3 +36,6 @@ const char *gw_category_name(const struct gw_rules *rules, size_t category);
 
 // GW_NONE if no rule matches. The rules are only read, so threads may share them.
 uint32_t gw_classify(struct gw_pool *pool, const struct gw_rules *rules, const char *name);
+
+// Whether a rule of the user's matches.
+bool gw_user_classifies(struct gw_pool *pool, const struct gw_rules *rules, const char *name);

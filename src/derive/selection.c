@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "base/sort.h"
 #include "base/units.h"
+#include "derive/focus.h"
 #include "derive/narrow.h"
 #include "derive/threads.h"
 
@@ -262,7 +263,7 @@ static void check_selection(struct selecting *selecting)
     }
 }
 
-struct gw_view *gw_select_view(struct gw_pool *pool, struct gw_facts *facts, const struct gw_selection *selection)
+static struct gw_view *select_part(struct gw_pool *pool, struct gw_facts *facts, const struct gw_selection *selection)
 {
     GW_SCRATCH struct gw_pool *scratch = gw_pool_new(pool);
     struct gw_view *view = gw_view_new(pool, facts, selection->device);
@@ -270,7 +271,8 @@ struct gw_view *gw_select_view(struct gw_pool *pool, struct gw_facts *facts, con
                            gw_or(selection->to_ns, GW_ALL_TIME.end_ns)};
     struct selecting selecting = {view, scratch, *selection, .time = gw_clip(time, GW_ALL_TIME)};
 
-    if (gw_selects_all(selection)) {
+    view->is_whole = selection->whole;
+    if (!gw_selects_time(selection) && selection->device == GW_NULL) {
         return view;
     }
     check_selection(&selecting);
@@ -285,4 +287,11 @@ struct gw_view *gw_select_view(struct gw_pool *pool, struct gw_facts *facts, con
         view->host_windows[process] = host_windows_of(&selecting, process);
     }
     return view;
+}
+
+struct gw_view *gw_select_view(struct gw_pool *pool, struct gw_facts *facts, const struct gw_selection *selection)
+{
+    struct gw_view *view = select_part(pool, facts, selection);
+
+    return selection->focus ? gw_focus_of(view)->view : view;
 }

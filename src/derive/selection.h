@@ -10,6 +10,7 @@ struct gw_selection {
     const char *within;
     const struct gw_regex *within_regex; // for when no range has exactly that name
     int64_t from_ns, to_ns;
+    bool focus, whole; // for every report, or for none
 };
 
 static inline bool gw_selects_time(const struct gw_selection *selection)
@@ -20,7 +21,7 @@ static inline bool gw_selects_time(const struct gw_selection *selection)
 
 static inline bool gw_selects_all(const struct gw_selection *selection)
 {
-    return !gw_selects_time(selection) && selection->device == GW_NULL;
+    return !gw_selects_time(selection) && selection->device == GW_NULL && !selection->focus && !selection->whole;
 }
 
 // A part that the trace does not have is a usage error, which says what it has.

@@ -1,12 +1,14 @@
 #include "derive/steps.h"
 
 #include "base/sort.h"
-#include "derive/timeline.h"
+#include "derive/idle.h"
+#include "derive/phases.h"
 
 #define MIN_STEPS_TO_JUDGE 3
 #define SLOW_PERCENT 150  // of the median
 #define SLOW_DEVIATIONS 6 // and this many median deviations above it
 #define MIN_SLOW_EXCESS_NS (50 * GW_US)
+#define MIN_FOREIGN_NS GW_MS
 
 const char *gw_step_kind_name(enum gw_step_kind kind)
 {
@@ -29,8 +31,12 @@ static struct gw_step *add_step(const struct finding *finding, int64_t number)
 {
     struct gw_step *step = GW_APPEND(finding->facts->pool, finding->steps->all);
 
-    *step = (struct gw_step){
-        .window = {INT64_MAX, GW_NULL}, .number = number, .name = GW_NONE, .batch = GW_NULL, .tokens = GW_NULL};
+    *step = (struct gw_step){.window = {INT64_MAX, GW_NULL},
+                             .number = number,
+                             .name = GW_NONE,
+                             .batch = GW_NULL,
+                             .tokens = GW_NULL,
+                             .context = GW_NULL};
     return step;
 }
 
@@ -47,11 +53,11 @@ static void assign(const struct finding *finding, const struct gw_op *op, size_t
 
 // One process's, by start.
 struct markers {
-    gw_intervals all;
+    gw_markers all;
     int64_t end_ns; // of the last step
 };
 
-static int64_t end_of_last_step_ns(const struct gw_trace *trace, const gw_intervals *markers)
+static int64_t end_of_last_step_ns(const struct gw_trace *trace, const gw_markers *markers)
 {
     int64_t longest_pause_ns = 0;
 
@@ -64,7 +70,7 @@ static int64_t end_of_last_step_ns(const struct gw_trace *trace, const gw_interv
 // Sets each op's place to its marker's number, and returns the numbers that have an op, in order.
 static gw_numbers find_markers_of_ops(const struct finding *finding, const struct markers *markers)
 {
-    const gw_intervals *all = &markers->all;
+    const gw_markers *all = &markers->all;
     struct gw_map seen = {0};
     gw_numbers numbers = {0};
     size_t begun = 0;
@@ -93,13 +99,13 @@ static void steps_from_markers(const struct finding *finding, const struct marke
 
     finding->steps->first_marker_ns = markers->all.items[0].start_ns;
     GW_EACH (number, numbers) {
-        const struct gw_interval *marker = &markers->all.items[*number - 1];
+        const struct gw_marker *marker = &markers->all.items[*number - 1];
         struct gw_step *step = add_step(finding, *number);
 
         step->name = marker->name;
         step->host = (struct gw_span){marker->start_ns,
                                       (size_t)*number < markers->all.count ? marker[1].start_ns : markers->end_ns};
-        gw_read_marker(gw_text(finding->facts->trace, marker->name), step);
+        gw_read_marker(gw_text(finding->facts->trace, marker->description), step);
     }
     GW_EACH (op, finding->device->ops) {
         uint32_t number = finding->of_op[GW_INDEX_OF(finding->device->ops, op)];
@@ -111,16 +117,17 @@ static void steps_from_markers(const struct finding *finding, const struct marke
     }
 }
 
-static void steps_from_bounds(const struct finding *finding, const gw_indexes *bounds)
+static void steps_from_bounds(const struct finding *finding, const struct gw_inference *inference)
 {
-    const struct gw_op *ops = finding->device->ops.items;
+    const gw_indexes *bounds = &inference->bounds;
 
     finding->steps->inferred = bounds->count > 0;
     for (size_t i = 0; i + 1 < bounds->count; i++) {
         struct gw_step *step = add_step(finding, (int64_t)i + 1);
         struct gw_span host = {INT64_MAX, GW_NULL};
 
-        for (const struct gw_op *op = ops + bounds->items[i]; op < ops + bounds->items[i + 1]; op++) {
+        for (size_t place = bounds->items[i]; place < bounds->items[i + 1]; place++) {
+            const struct gw_op *op = inference->ops.items[place].op;
             const struct gw_interval *launch = gw_launch_of(finding->facts, op);
 
             assign(finding, op, i);
@@ -185,7 +192,7 @@ static void flag_outliers(struct gw_pool *scratch, struct gw_steps *steps)
     GW_EACH (step, steps->all) {
         struct peers *peers = GW_GROUP(scratch, group_of_key, groups, peer_key(step), .slow_above_ns = INT64_MAX);
 
-        if (!step->partial) {
+        if (!step->partial && !step->warm_up) {
             *GW_APPEND(scratch, peers->walls) = gw_length_ns(step->window);
         }
     }
@@ -195,54 +202,132 @@ static void flag_outliers(struct gw_pool *scratch, struct gw_steps *steps)
     GW_EACH (step, steps->all) {
         bool slow = gw_length_ns(step->window) > groups.items[gw_map_get(&group_of_key, peer_key(step))].slow_above_ns;
 
-        step->warm_up = slow && warming_up;
+        step->warm_up |= slow && warming_up;
         step->slow = slow && !warming_up;
-        warming_up = warming_up && (slow || (steps->inferred && step->partial)); // a guess may begin a step early
+        warming_up =
+            warming_up && (step->warm_up || (steps->inferred && step->partial)); // a guess may begin a step early
     }
 }
 
-static void find_steps(struct finding finding, const struct markers *markers)
+// In an excerpt, or at the start of a recording, the GPU may still be running earlier steps that the trace lacks. The
+// host then waits for it, in a sync or a copy, or its launches do not start.
+static bool waits_for_other_work(struct gw_facts *facts, const struct gw_gap *gap)
 {
-    GW_SCRATCH struct gw_pool *scratch = finding.scratch = gw_pool_new(finding.facts->pool);
+    struct gw_idle idle = {0};
 
-    finding.steps->first_marker_ns = GW_NULL;
-    if (markers->all.count > 0) {
-        steps_from_markers(&finding, markers);
-    }
-    if (finding.steps->all.count == 0 && !finding.facts->options.step_marker) {
-        gw_indexes bounds = gw_infer_step_bounds(finding.facts, scratch, finding.device);
+    gw_explain_gap(facts, gap, &idle);
+    return 2 * gw_idle_ns(&idle, GW_WAITS_FOR_GPU) > GW_DURATION(gap);
+}
 
-        steps_from_bounds(&finding, &bounds);
+// Such a stall, before the bulk of a lone step, is not that step's time.
+static void find_foreign_time(const struct finding *finding, struct gw_step *step)
+{
+    const struct gw_timeline *timeline = gw_device_timeline(finding->facts, finding->device);
+    int64_t idle_ns = 0;
+
+    for (size_t i = GW_COUNT_UP_TO(timeline->gaps, step->window.start_ns - 1); i < timeline->gaps.count; i++) {
+        const struct gw_gap *gap = &timeline->gaps.items[i];
+
+        if (gap->end_ns > step->window.end_ns ||
+            gap->start_ns - step->window.start_ns - idle_ns > step->busy_ns / GW_BULK_BEGINS_AFTER) {
+            return;
+        }
+        idle_ns += GW_DURATION(gap);
+        if (GW_DURATION(gap) > gw_max(MIN_FOREIGN_NS, step->busy_ns / GW_BULK_BEGINS_AFTER) &&
+            waits_for_other_work(finding->facts, gap)) {
+            step->foreign_ns = gap->end_ns - step->window.start_ns;
+        }
     }
-    tile_windows(gw_device_timeline(finding.facts, finding.device), finding.steps);
-    flag_outliers(scratch, finding.steps);
+}
+
+static void flag_named_warm_up(const struct finding *finding)
+{
+    int64_t end_ns = gw_warm_up_end_ns(finding->facts, finding->device->process);
+
+    if (end_ns != GW_NULL && finding->steps->all.count > 0 && GW_LAST(finding->steps->all).host.start_ns >= end_ns) {
+        GW_EACH (step, finding->steps->all) {
+            step->warm_up = step->host.start_ns < end_ns;
+        }
+    }
+}
+
+static void settle_steps(const struct finding *finding)
+{
+    tile_windows(gw_device_timeline(finding->facts, finding->device), finding->steps);
+    flag_named_warm_up(finding);
+    flag_outliers(finding->scratch, finding->steps);
+    if (finding->steps->all.count == 1) {
+        find_foreign_time(finding, finding->steps->all.items);
+    }
+}
+
+static struct finding finding_for(struct gw_facts *facts, struct gw_pool *scratch, struct gw_stepping *stepping,
+                                  uint32_t index)
+{
+    const struct gw_device *device = &facts->trace->devices.items[index];
+
+    return (struct finding){facts, scratch, device, &stepping->of_device[index],
+                            stepping->of_op + gw_op_id(facts->trace, device->ops.items)};
+}
+
+static void follow_markers(struct gw_facts *facts, struct gw_stepping *stepping)
+{
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(facts->pool);
+    const char *source = NULL;
+    const gw_markers *found = gw_find_markers(facts, scratch, &source);
+
+    for (size_t process = 0; found && process < facts->trace->processes.count; process++) {
+        struct markers markers = {found[process], end_of_last_step_ns(facts->trace, &found[process])};
+
+        for (size_t i = 0; markers.all.count > 0 && i < facts->members[process].devices.count; i++) {
+            struct finding finding = finding_for(facts, scratch, stepping, facts->members[process].devices.items[i]);
+
+            steps_from_markers(&finding, &markers);
+            settle_steps(&finding);
+            stepping->source = finding.steps->all.count ? source : stepping->source;
+        }
+    }
+}
+
+// The first device that shows a loop sets the anchor for all. Those before it get a second look.
+static void infer(struct gw_facts *facts, struct gw_stepping *stepping)
+{
+    size_t count = facts->trace->devices.count;
+    size_t end = count;
+    uint32_t anchor = GW_NONE;
+
+    for (size_t i = 0; i < end; i++) {
+        GW_SCRATCH struct gw_pool *scratch = gw_pool_new(facts->pool);
+        struct finding finding = finding_for(facts, scratch, stepping, (uint32_t)(i < count ? i : i - count));
+
+        if (finding.steps->all.count > 0) {
+            continue;
+        }
+        struct gw_inference inference = gw_infer_steps(facts, scratch, finding.device, anchor);
+
+        steps_from_bounds(&finding, &inference);
+        settle_steps(&finding);
+        if (inference.bounds.count > 0 && anchor == GW_NONE) {
+            anchor = inference.anchor;
+            end = count + i;
+            stepping->source = stepping->source ? stepping->source : "inferred from the GPU work that repeats";
+        }
+    }
 }
 
 static struct gw_stepping *find_stepping(struct gw_facts *facts)
 {
-    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(facts->pool);
     const struct gw_trace *trace = facts->trace;
     struct gw_stepping *stepping = GW_NEW(facts->pool, struct gw_stepping);
-    const char *marker_source = NULL;
-    const gw_intervals *found = gw_find_markers(facts, scratch, &marker_source);
 
     stepping->of_device = GW_NEW_ARRAY(facts->pool, struct gw_steps, trace->devices.count);
     stepping->of_op = GW_NEW_ARRAY(facts->pool, uint32_t, trace->ops.count);
-    for (size_t process = 0; process < trace->processes.count; process++) {
-        struct markers markers = {.all = found ? found[process] : (gw_intervals){0}};
-
-        markers.end_ns = end_of_last_step_ns(trace, &markers.all);
-        GW_EACH (index, facts->members[process].devices) {
-            const struct gw_device *device = &trace->devices.items[*index];
-            struct gw_steps *steps = &stepping->of_device[*index];
-
-            find_steps(
-                (struct finding){facts, NULL, device, steps, stepping->of_op + gw_op_id(trace, device->ops.items)},
-                &markers);
-            if (steps->all.count > 0 && (!stepping->source || !steps->inferred)) {
-                stepping->source = steps->inferred ? "inferred from the GPU work that repeats" : marker_source;
-            }
-        }
+    for (size_t i = 0; i < trace->devices.count; i++) {
+        stepping->of_device[i].first_marker_ns = GW_NULL;
+    }
+    follow_markers(facts, stepping);
+    if (!facts->options.step_marker) {
+        infer(facts, stepping);
     }
     return stepping;
 }

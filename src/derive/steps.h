@@ -17,7 +17,8 @@ struct gw_step {
     int64_t number;        // from 1, in order
     uint32_t name;         // of its marker, or GW_NONE
     enum gw_step_kind kind;
-    int64_t batch, tokens;
+    int64_t batch, tokens, context; // the last is the mean length of the requests that decode
+    int64_t foreign_ns;             // at the start of a lone step's window, when the GPU ran other steps' work
     int64_t ops, op_sum_ns, busy_ns;
     bool partial, warm_up, slow;
 };
@@ -44,6 +45,13 @@ static inline const struct gw_step *gw_step_of(struct gw_facts *facts, const str
     uint32_t place = gw_stepping_of(facts)->of_op[gw_op_id(facts->trace, op)];
 
     return place ? &gw_device_steps(facts, device)->all.items[place - 1] : NULL;
+}
+
+#define GW_BULK_BEGINS_AFTER 20 // one part in so many of a step's work
+
+static inline struct gw_span gw_own_window(const struct gw_step *step)
+{
+    return (struct gw_span){step->window.start_ns + step->foreign_ns, step->window.end_ns};
 }
 
 // The step whose window has the instant, or NULL.
@@ -81,9 +89,24 @@ enum gw_marker_family gw_marker_family_of(const char *name);
 
 // ---- For steps.c ----
 
+struct gw_marker {
+    int64_t start_ns, end_ns;
+    uint32_t name;
+    uint32_t description; // the name of a server's marker inside it, or else its own
+};
+
+typedef GW_VECTOR(struct gw_marker) gw_markers;
+
 // Each process's markers by start, or NULL if the trace has none.
-gw_intervals *gw_find_markers(struct gw_facts *facts, struct gw_pool *pool, const char **source);
+gw_markers *gw_find_markers(struct gw_facts *facts, struct gw_pool *pool, const char **source);
 void gw_read_marker(const char *name, struct gw_step *step);
 
-// Where each inferred step begins among the device's ops, and where the last ends. Empty if nothing repeats.
-gw_indexes gw_infer_step_bounds(struct gw_facts *facts, struct gw_pool *pool, const struct gw_device *device);
+struct gw_inference {
+    gw_launched_ops ops;
+    gw_indexes bounds; // where each step begins among those, and where the last ends; empty if nothing repeats
+    uint32_t anchor;   // the name that comes once in a step
+};
+
+// `anchor` is another device's, which this one follows if it runs the same loop; or GW_NONE.
+struct gw_inference gw_infer_steps(struct gw_facts *facts, struct gw_pool *pool, const struct gw_device *device,
+                                   uint32_t anchor);

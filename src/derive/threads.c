@@ -1,14 +1,15 @@
 #include "derive/threads.h"
 
 #include "base/sort.h"
+#include "derive/traits.h"
 
-static bool is_autograd(const struct gw_trace *trace, const struct gw_thread *thread)
+bool gw_is_autograd_thread(const struct gw_trace *trace, const struct gw_thread *thread)
 {
     const gw_intervals *operations = &thread->intervals[GW_OPERATOR];
 
     return (thread->name != GW_NONE && gw_contains(gw_text(trace, thread->name), "autograd")) ||
-           (operations->count > 0 &&
-            gw_starts_with_any(gw_text(trace, operations->items[0].name), "autograd::|torch::autograd::"));
+           (operations->count > 0 && gw_traits_of(trace, GW_OPERATOR, operations->items) & GW_IN_AUTOGRAD &&
+            thread->tid != gw_pid_of(trace, thread->process));
 }
 
 // The time that the user's own ranges cover says who runs the program's loop. Without any, the number of events does.
@@ -20,7 +21,7 @@ static int64_t claim_to_be_main(const struct gw_trace *trace, const struct gw_th
     GW_EACH (range, thread->intervals[GW_RANGE]) {
         ranged_ns += range->parent == GW_NONE && !range->from_library ? GW_DURATION(range) : 0;
     }
-    if (is_autograd(trace, thread)) {
+    if (gw_is_autograd_thread(trace, thread)) {
         return 0;
     }
     return ranged_ns > 0
@@ -62,7 +63,7 @@ const struct gw_thread_roles *gw_find_thread_roles(struct gw_facts *facts)
         uint32_t index = GW_INDEX_OF(trace->threads, thread);
 
         roles->workers[index] = index != roles->main_threads[thread->process] &&
-                                (is_autograd(trace, thread) || mostly_calls_outside_own_ranges(thread));
+                                (gw_is_autograd_thread(trace, thread) || mostly_calls_outside_own_ranges(thread));
     }
     gw_release(best_claims);
     return facts->thread_roles = roles;

@@ -8,6 +8,8 @@ struct gw_thread_roles {
     bool *workers;          // for each thread
 };
 
+bool gw_is_autograd_thread(const struct gw_trace *trace, const struct gw_thread *thread);
+
 const struct gw_thread_roles *gw_find_thread_roles(struct gw_facts *facts);
 
 static inline const struct gw_thread_roles *gw_thread_roles_of(struct gw_facts *facts)

@@ -1,5 +1,7 @@
 #include "derive/timeline.h"
 
+#include "base/sort.h"
+
 static int64_t launched_ns(const struct gw_facts *facts, const struct gw_op *op)
 {
     return gw_is_linked(facts, op) ? gw_launch_of(facts, op)->start_ns : INT64_MAX;
@@ -50,15 +52,33 @@ const struct gw_timeline *gw_device_timeline(struct gw_facts *facts, const struc
     return &facts->timelines[GW_INDEX_OF(trace->devices, device)];
 }
 
+// From when the GPU may have run something that the trace lacks, before the launch that ends the gap.
+static int64_t unrecorded_from_ns(const struct gw_facts *facts, const struct gw_gap *gap,
+                                  const struct gw_interval *call)
+{
+    const struct gw_trace *trace = facts->trace;
+    const gw_numbers *losses = &facts->losses[trace->threads.items[facts->of_op[gap->next].thread].process];
+
+    if (losses->count == 0) {
+        return INT64_MAX;
+    }
+    const struct gw_op *previous = gap->previous == GW_NONE ? NULL : &trace->ops.items[gap->previous];
+    size_t first = GW_COUNT_UP_TO(
+        *losses, (previous ? gw_min(launched_ns(facts, previous), previous->start_ns) : gap->start_ns) - 1);
+
+    return first < losses->count && losses->items[first] < call->start_ns ? losses->items[first] : INT64_MAX;
+}
+
 void gw_split_gap(const struct gw_facts *facts, const struct gw_gap *gap, struct gw_span parts[GW_CAUSES])
 {
     const struct gw_interval *call = gw_launch_of(facts, gw_op_after(facts->trace, gap));
-    struct gw_span launch =
-        call ? gw_clip(GW_SPAN_OF(call), GW_SPAN_OF(gap)) : (struct gw_span){gap->start_ns, gap->start_ns};
-    int64_t known_until_ns = call ? gap->end_ns : gap->start_ns;
+    struct gw_span known = {gap->start_ns,
+                            call ? gw_clamp(unrecorded_from_ns(facts, gap, call), gap->start_ns, gap->end_ns)
+                                 : gap->start_ns};
+    struct gw_span launch = call ? gw_clip(GW_SPAN_OF(call), known) : known;
 
     parts[GW_HOST] = (struct gw_span){gap->start_ns, launch.start_ns};
     parts[GW_LAUNCH] = launch;
-    parts[GW_QUEUED] = (struct gw_span){launch.end_ns, known_until_ns};
-    parts[GW_UNKNOWN_CAUSE] = (struct gw_span){known_until_ns, gap->end_ns};
+    parts[GW_QUEUED] = (struct gw_span){launch.end_ns, known.end_ns};
+    parts[GW_UNKNOWN_CAUSE] = (struct gw_span){known.end_ns, gap->end_ns};
 }

@@ -10,15 +10,19 @@ static const struct {
     {LABELS, GW_IN_DATA_LOADER, "enumerate(DataLoader)|enumerate(DataPipe)"},
     {FRAMES, GW_IN_DATA_LOADER, "utils/data/dataloader.py|utils/data/_utils/fetch.py"},
     {LABELS, GW_IN_COMPILE, "dynamo_timed|entire_frame_compile|compile_inner|backend_compile|inductor_compile"},
+    // By function: these files also have some that run on every launch.
     {FRAMES, GW_IN_COMPILE,
-     "_dynamo/convert_frame.py|_inductor/compile_fx.py|_inductor/async_compile.py|triton/compiler/|triton/runtime/"
-     "build.py|"
-     "): benchmark_all_configs|): _bench"},
+     "_dynamo/convert_frame.py|): compile_fx|): _compile_fx_inner|): fx_codegen_and_compile|): _wait_futures|"
+     "triton/runtime/build.py|): _do_compile|): make_ttir|): make_ttgir|): make_llir|): make_ptx|): make_cubin|"
+     "): make_amdgcn|): make_hsaco|): precompile|): benchmark_all_configs|): _bench"},
     {FRAMES, GW_IN_GC, "<built-in function collect>"},
     {LABELS | FRAMES, GW_IN_GC, "Python GC|gc.collect"},
     {LABELS, GW_IN_COMMUNICATION, "c10d::|_c10d_functional::|record_param_comms|nccl|gloo:|MPI_"},
     {FRAMES, GW_IN_COMMUNICATION, "distributed/distributed_c10d.py"},
+    {LABELS, GW_IN_MPI, "MPI_"},
+    {1U << GW_RANGE, GW_NAMED_WARM_UP, "armup|arm-up|arm_up|arm up|armUp|ARMUP"},
     {LABELS, GW_IN_AUTOGRAD, "autograd::engine::|torch::autograd::|Backward0|Backward1"},
+    {FRAMES, GW_IN_RECOMPUTATION, "): recompute_fn"},
     {LABELS, GW_IN_OPTIMIZER, "Optimizer.step|Optimizer.zero_grad"},
 };
 
@@ -74,6 +78,17 @@ static unsigned traits_of_user_range(const char *name)
     return 0;
 }
 
+// Decorators and dispatchers stand between every caller and callee, so they say nothing of where one is.
+static bool is_wrapper(const char *frame)
+{
+    const char *function = strstr(frame, "): ");
+
+    return function && gw_is_any(function + strlen("): "),
+                                 "__torch_function__|__torch_dispatch__|wrapper|_wrapper|wrapped|_wrapped|wrapped_fn|"
+                                 "wrapped_func|wrapper_custom|outer_wrapper|decorator|decorated|decorate_context|inner|"
+                                 "_fn|<lambda>|__getattr__");
+}
+
 bool gw_is_user_frame(const char *frame)
 {
     static const char *const not_the_users =
@@ -89,6 +104,9 @@ bool gw_is_user_frame(const char *frame)
 
     if (!gw_contains(frame, ".py(") || gw_contains(frame, "torchinductor_") ||
         (!packages && gw_contains(frame, "lib/python3"))) {
+        return false;
+    }
+    if (is_wrapper(frame)) {
         return false;
     }
     return !gw_starts_with_any(packages ? packages + strlen("-packages/") : frame, not_the_users) &&
@@ -109,6 +127,16 @@ const char *gw_frame_as_site(struct gw_pool *pool, const char *frame)
                      close + strlen("): "));
 }
 
+unsigned gw_traits_of_operator(const char *name)
+{
+    struct gw_plain_name plain = gw_plain_name_of(name, false);
+    bool is_node = gw_ends_with(plain.text, "_backward") && gw_is_upper(name[0]); // as in "ReluBackward1"
+
+    return GW_IN_OPERATOR | (is_node ? GW_IN_AUTOGRAD : 0) |
+           (gw_contains_any(name, "onvolution|::conv1d|::conv2d|::conv3d|::conv_transpose") ? GW_IN_CONVOLUTION : 0) |
+           (gw_contains_any(name, "moe|MoE|Moe|expert|Expert") ? GW_IN_EXPERTS : 0);
+}
+
 static unsigned traits_of_call(enum gw_role role)
 {
     if (role == GW_LOADS_MODULE || role == GW_INSTANTIATES_GRAPH) {
@@ -127,8 +155,9 @@ unsigned gw_traits_of(const struct gw_trace *trace, enum gw_interval_kind kind, 
     }
     switch (kind) {
     case GW_OPERATOR:
-        return traits | GW_IN_OPERATOR;
+        return traits | gw_traits_of_operator(name);
     case GW_FRAME:
+        traits |= gw_contains(name, "triton/compiler/") && gw_ends_with(name, "): compile") ? GW_IN_COMPILE : 0;
         return traits | GW_IN_PYTHON | (gw_is_user_frame(name) ? GW_IS_USER_CODE : 0);
     case GW_RANGE:
         return traits | traits_of_user_range(name);

@@ -23,10 +23,19 @@ enum gw_trait {
     GW_NAMED_BACKWARD = 1 << 12,
     GW_NAMED_OPTIMIZER = 1 << 13,
     GW_IS_USER_CODE = 1 << 14,
-    GW_LAST_TRAIT = GW_IS_USER_CODE,
+    GW_IN_RECOMPUTATION = 1 << 15,
+    // Whose work a kernel does.
+    GW_IN_CONVOLUTION = 1 << 16,
+    GW_IN_EXPERTS = 1 << 17,
+    GW_IN_MPI = 1 << 18,
+    GW_NAMED_WARM_UP = 1 << 19,
+    GW_LAST_TRAIT = GW_NAMED_WARM_UP,
 };
 
 #define GW_NAMED_PHASES (GW_NAMED_DATA | GW_NAMED_FORWARD | GW_NAMED_BACKWARD | GW_NAMED_OPTIMIZER)
+
+// What the name alone says of an operator.
+unsigned gw_traits_of_operator(const char *name);
 
 // All intervals of one kind and name have the same.
 unsigned gw_traits_of(const struct gw_trace *trace, enum gw_interval_kind kind, const struct gw_interval *interval);

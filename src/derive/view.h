@@ -30,9 +30,11 @@ struct gw_view {
     const char *narrowing; // in words; NULL for the whole trace
     bool cut_in_time;      // by more than a device
     bool cut_across_steps; // so that its steps are no longer whole
+    bool is_whole;         // the user wants no focus
     int64_t only_device;   // GW_NULL for all
 
     // Worked out when first asked for.
+    const struct gw_focus *focus; // focus.h
     struct gw_launches *launches; // owners.h
     struct gw_inquiry *inquiry;   // findings/inquiry.h
 };

@@ -349,6 +349,13 @@ static void put_host(struct writer *writer)
                 end_event(writer);
             }
         }
+        GW_EACH (span, trace->processes.items[process].overhead) {
+            if (gw_host_ns(writer->view, process, *span) != GW_NULL) {
+                begin_event(writer, "X", "overhead", "Instrumentation", (struct track){writer->pids[process], 0},
+                            *span);
+                end_event(writer);
+            }
+        }
     }
     for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
         if (trace->threads.items[thread].name != GW_NONE && trace->threads.items[thread].intervals[GW_CALL].count > 0) {

@@ -3,17 +3,33 @@
 #include "derive/names.h"
 #include "findings/rule.h"
 
-int64_t gw_long_plain_ns(const struct gw_idle_case *idle)
+int64_t gw_long_plain_ns(const struct gw_idle_case *idle, unsigned reasons)
 {
     int64_t long_ns = 0;
 
     if (gw_idle_ns(&idle->whole, GW_HOST_REASONS) >= GW_LONG_HOST_WORK_NS) {
-        long_ns += gw_idle_ns(&idle->left, GW_PLAIN_REASONS & GW_HOST_REASONS);
+        long_ns += gw_idle_ns(&idle->left, reasons & GW_PLAIN_REASONS & GW_HOST_REASONS);
     }
     if (gw_idle_ns(&idle->whole, GW_PLAIN_REASONS & GW_LAUNCH_REASONS) >= GW_LONG_HOST_WORK_NS) {
-        long_ns += gw_idle_ns(&idle->left, GW_PLAIN_REASONS & GW_LAUNCH_REASONS);
+        long_ns += gw_idle_ns(&idle->left, reasons & GW_PLAIN_REASONS & GW_LAUNCH_REASONS);
     }
     return long_ns;
+}
+
+bool gw_is_mpis(struct gw_facts *facts, const struct gw_op *op)
+{
+    return gw_traits_in_trace(facts) & GW_IN_MPI && gw_context_of_op(facts, op).traits & GW_IN_MPI;
+}
+
+struct gw_context gw_worst_context(const struct gw_account *account)
+{
+    struct gw_facts *facts = account->inquiry->facts;
+    const struct gw_gap *gap = account->worst_gap;
+    const struct gw_op *op = gap ? gw_op_after(facts->trace, gap) : NULL;
+
+    return op && gw_is_linked(facts, op)
+               ? gw_context_at(facts, gw_facts_of(facts, op)->thread, gap->start_ns + GW_DURATION(gap) / 2)
+               : (struct gw_context){0};
 }
 
 struct gw_account *gw_account_of(const struct gw_inquiry *inquiry, const struct gw_rule *rule)
@@ -52,6 +68,7 @@ void gw_move_account(struct gw_account *from, struct gw_account *to)
     to->idle_ns += from->idle_ns;
     to->count += from->count;
     to->worst = from->worst_ns > to->worst_ns ? from->worst : to->worst;
+    to->worst_gap = from->worst_ns > to->worst_ns ? from->worst_gap : to->worst_gap;
     to->worst_ns = gw_max(from->worst_ns, to->worst_ns);
     to->reasons |= from->reasons;
     GW_EACH (gap, from->gaps) {

@@ -5,10 +5,15 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
 {
     finding->title = "The GPU waits for memory to be allocated or freed";
     finding->evidence = GW_SAY("It sat idle during the driver's allocator calls %s.", gw_how_often(account));
+    if (gw_worst_context(account).traits & GW_IN_COMMUNICATION) {
+        finding->fix = "The communication library allocates inside its own calls, when it first connects: create "
+                       "communicators once, and warm them up.";
+        return true;
+    }
     finding->fix = gw_uses_pytorch(account)
                        ? GW_SAY("Warm up first and avoid empty_cache(). If sizes vary, set "
-                                "PYTORCH_%s_ALLOC_CONF=expandable_segments:True.",
-                                gw_by_vendor(account, "CUDA", "HIP", "XPU"))
+                                "PYTORCH_%sALLOC_CONF=expandable_segments:True.",
+                                gw_by_vendor(account, "CUDA_", "HIP_", ""))
                        : GW_SAY("Allocate once and reuse the buffers, or use the pool behind %s.",
                                 gw_by_vendor(account, "cudaMallocAsync", "hipMallocAsync", "async_malloc"));
     return true;
@@ -17,6 +22,7 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
 const struct gw_rule gw_allocator_rule = {
     .id = "allocator",
     .min_percent = 2,
+    .explains = GW_BY_HOST,
     .reasons = GW_REASON(GW_ALLOCATOR),
     .waiting = "waiting for memory to be allocated or freed",
     .describe = describe,

@@ -1,14 +1,37 @@
 // The GPU waits while kernels are compiled or loaded.
 #include "findings/rule.h"
 
+#define MIN_COMPILE_NS (100 * GW_MS)
+
+// With nothing else recorded, a long silence before a Triton kernel's first launch is its compilation.
+static int64_t claim(struct gw_account *account, const struct gw_idle_case *idle)
+{
+    const struct gw_facts *facts = account->inquiry->facts;
+    bool compiled = idle->left.reason_ns[GW_UNTRACED] >= MIN_COMPILE_NS &&
+                    gw_launch_flags(facts, idle->next) & GW_CALL_FIRST_LAUNCH &&
+                    gw_starts_with(gw_text(facts->trace, idle->next->name), "triton_");
+
+    return gw_idle_ns(&idle->left,
+                      GW_REASON(GW_COMPILE) | GW_REASON(GW_LOADING) | (compiled ? GW_REASON(GW_UNTRACED) : 0));
+}
+
 static bool describe(const struct gw_account *account, struct gw_finding *finding)
 {
+    const struct gw_interval *call = gw_worst_context(account).call;
+    bool recurs = account->inquiry->focus->cut == GW_STEADY_STEPS && account->count > 1;
+
+    if (call && gw_role_of(account->inquiry->trace, call) == GW_INSTANTIATES_GRAPH) {
+        finding->title = "The GPU waits while a graph is built";
+        finding->evidence = GW_SAY("That happened %s.", gw_how_often(account));
+        finding->fix = recurs ? "Instantiate each graph once, and update it in place when its arguments change."
+                              : "This is paid once for each graph: build it before the part that you measure.";
+        return true;
+    }
     finding->title = "The GPU waits for kernels to be compiled or loaded";
     finding->evidence = GW_SAY("That happened %s.", gw_how_often(account));
-    finding->fix = account->inquiry->steps == 0
-                       ? "This is paid once for each kernel: warm up before you record or measure."
+    finding->fix = !recurs ? "This is paid once for each kernel: warm up before you record or measure."
                    : !gw_uses_pytorch(account)
-                       ? "It goes on after warm-up: keep modules loaded, and warm up every kernel variant."
+                       ? "It goes on after the first step: warm up every kernel variant, and load each module once."
                        : "It goes on after warm-up: keep shapes fixed, and find recompiles with TORCH_LOGS=recompiles.";
     return true;
 }
@@ -16,7 +39,9 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
 const struct gw_rule gw_compile_rule = {
     .id = "compile",
     .min_percent = 2,
-    .reasons = GW_REASON(GW_COMPILE) | GW_REASON(GW_LOADING),
+    .explains = GW_BY_HOST,
+    .reasons = GW_REASON(GW_COMPILE) | GW_REASON(GW_LOADING) | GW_REASON(GW_UNTRACED),
+    .claim = claim,
     .waiting = "waiting for kernels to be compiled or loaded",
     .describe = describe,
 };

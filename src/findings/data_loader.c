@@ -1,5 +1,17 @@
 // The GPU waits for the next batch.
+#include "derive/batches.h"
 #include "findings/rule.h"
+
+#define UNNAMED (GW_REASON(GW_PYTHON) | GW_REASON(GW_UNTRACED))
+
+static int64_t claim(struct gw_account *account, const struct gw_idle_case *idle)
+{
+    int64_t unnamed_ns = gw_idle_ns(&idle->left, UNNAMED);
+    bool is_for_batch = unnamed_ns >= GW_LONG_HOST_WORK_NS && !idle->left.reason_ns[GW_DATA_LOADER] &&
+                        gw_brings_batch(account->inquiry->facts, idle->gpu->device, idle->next);
+
+    return is_for_batch ? unnamed_ns : idle->left.reason_ns[GW_DATA_LOADER];
+}
 
 static bool describe(const struct gw_account *account, struct gw_finding *finding)
 {
@@ -11,6 +23,11 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
     finding->title = "The GPU waits for data";
     finding->evidence = GW_SAY("It sat idle while the host was in the data loader %s.%s", gw_how_often(account),
                                single ? " The loader runs in the main process (num_workers=0)." : "");
+    if (!(account->reasons & GW_REASON(GW_DATA_LOADER))) {
+        finding->evidence = GW_SAY("It sat idle between steps, until the batch's copy, %s. No range says so, but that "
+                                   "is probably the data loader.",
+                                   gw_how_often(account));
+    }
     finding->fix =
         single ? "Give the DataLoader num_workers > 0 and pin_memory=True, so that batches are made ahead."
         : gw_uses_pytorch(account)
@@ -22,7 +39,9 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
 const struct gw_rule gw_data_loader_rule = {
     .id = "data-loader",
     .min_percent = 2,
-    .reasons = GW_REASON(GW_DATA_LOADER),
+    .explains = GW_BY_HOST,
+    .reasons = GW_REASON(GW_DATA_LOADER) | UNNAMED,
+    .claim = claim,
     .waiting = "waiting for data",
     .describe = describe,
 };

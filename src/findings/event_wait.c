@@ -1,7 +1,21 @@
 // Waits for an event on another stream.
 #include "findings/rule.h"
 
+static bool describe(const struct gw_account *account, struct gw_finding *finding)
+{
+    finding->title = "Streams wait for each other";
+    finding->evidence = GW_SAY("The GPU sat idle while a launched op waited for an event %s.", gw_how_often(account));
+    finding->fix = account->inquiry->trace->devices.count > 1
+                       ? "If the event is another GPU's, give this one work that does not depend on it."
+                       : "Put work that depends on each other on one stream: each hand-over costs time.";
+    return true;
+}
+
 const struct gw_rule gw_event_wait_rule = {
+    .id = "stream-wait",
+    .min_percent = 10,
+    .explains = GW_BY_PAUSES,
     .reasons = GW_REASON(GW_EVENT_WAIT),
     .waiting = "waiting for an event on another stream",
+    .describe = describe,
 };

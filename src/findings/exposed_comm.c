@@ -12,7 +12,7 @@ static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
 
 static bool describe(const struct gw_account *account, struct gw_finding *finding)
 {
-    bool serving = gw_framework_of(account->inquiry->facts) >= GW_VLLM;
+    bool serving = gw_serves(account->inquiry->facts);
 
     finding->title = "Communication runs with no compute to hide it";
     finding->evidence = GW_SAY("%s ran; the most exposed is %s. Their time includes waiting for other ranks.",
@@ -26,6 +26,7 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
 const struct gw_rule gw_exposed_comm_rule = {
     .id = "exposed-comm",
     .min_percent = 5,
+    .explains = GW_BY_COMMUNICATION,
     .examine = examine,
     .describe = describe,
 };

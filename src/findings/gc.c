@@ -13,6 +13,7 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
 const struct gw_rule gw_gc_rule = {
     .id = "gc",
     .min_percent = 2,
+    .explains = GW_BY_HOST,
     .reasons = GW_REASON(GW_GC),
     .waiting = "waiting for Python's garbage collector",
     .describe = describe,

@@ -4,7 +4,7 @@
 static int64_t claim(struct gw_account *account, const struct gw_idle_case *idle)
 {
     (void)account;
-    return gw_long_plain_ns(idle);
+    return gw_long_plain_ns(idle, GW_HOST_REASONS);
 }
 
 static bool describe(const struct gw_account *account, struct gw_finding *finding)
@@ -19,18 +19,21 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
                gw_time(account->worst.start_ns).text,
                account->count > 1 ? GW_SAY(", the longest of %s such stretches", gw_count(account->count).text) : "",
                gw_profiler_caveat(account));
-    finding->fix = can_say_where
-                       ? "Shorten that code, or move it where the GPU has work queued. If it is only set-up, leave it "
-                         "out with --from."
-                       : GW_SAY("If it is only set-up, leave it out with --from and --to. To see what it is, %s.",
-                                gw_how_to_record(account->inquiry->pool, trace, missing));
+    finding->fix = GW_SAY(
+        "%s%s",
+        account->inquiry->focus->cut == GW_STEADY_STEPS
+            ? "Shorten that work, or do it while the GPU has work queued."
+            : "Shorten that work, or if it is only set-up, leave it out with --from and --to.",
+        can_say_where ? ""
+                      : GW_SAY(" To see what it is, %s.", gw_how_to_record(account->inquiry->pool, trace, missing)));
     return true;
 }
 
 const struct gw_rule gw_host_work_rule = {
     .id = "host-work",
     .min_percent = 5,
-    .reasons = GW_PLAIN_REASONS,
+    .explains = GW_BY_HOST,
+    .reasons = GW_PLAIN_REASONS & GW_HOST_REASONS,
     .claim = claim,
     .waiting = "waiting for other work on the host",
     .describe = describe,

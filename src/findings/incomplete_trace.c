@@ -35,6 +35,11 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
         finding->evidence =
             GW_SAY("Some of its records were lost or left out (see the warning \"%s\").", gw_lost_data_of(trace));
         finding->fix = "Read the figures as those of the part that could be read.";
+    } else if (is_a_tenth_of(account->inquiry->idle.reason_ns[GW_UNRECORDED], account->inquiry->wall_ns)) {
+        finding->evidence =
+            GW_SAY("For %s, launches have no GPU record or collection was off, so the GPU may not have been idle.",
+                   gw_time(account->inquiry->idle.reason_ns[GW_UNRECORDED]).text);
+        finding->fix = "Record one unbroken stretch, and a shorter one if the profiler's buffers ran over.";
     } else if (!gw_has_recorded(trace, GW_RECORD_CALLS) && is_a_tenth_of(account->time_ns, account->inquiry->wall_ns)) {
         finding->evidence =
             GW_SAY("It has no launch calls, so %s of idle time has no known cause.", gw_time(account->time_ns).text);
@@ -45,7 +50,7 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
         finding->fix = "Synchronize before the recording starts, or record more steps.";
     } else if (trace->devices.count > 0 && is_a_tenth_of(lost_launches, account->inquiry->ops + lost_launches)) {
         finding->evidence = GW_SAY("%s kernel launches have no GPU record.", gw_count(lost_launches).text);
-        finding->fix = "Unless they were captured into a graph, the profiler dropped them: record a shorter stretch.";
+        finding->fix = "The profiler dropped them: record a shorter stretch.";
     } else if (is_a_tenth_of(account->inquiry->category_ns[GW_WHOLE_GRAPH], account->inquiry->wall_ns)) {
         finding->evidence = GW_SAY("%s ran in graphs that were recorded whole, so their kernels and gaps are hidden.",
                                    gw_time(account->inquiry->category_ns[GW_WHOLE_GRAPH]).text);
@@ -56,8 +61,9 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
 
 const struct gw_rule gw_incomplete_trace_rule = {
     .id = "incomplete-trace",
-    .reasons = GW_REASON(GW_UNLINKED),
-    .waiting = "before ops whose launch was not recorded, so the trace cannot tell why",
+    .explains = GW_BY_UNKNOWN,
+    .reasons = GW_REASON(GW_UNLINKED) | GW_REASON(GW_UNRECORDED),
+    .waiting = "where launches or their ops were not recorded, so the trace cannot tell why",
     .examine = examine,
     .state_bytes = sizeof(struct state),
     .describe = describe,

@@ -1,9 +1,22 @@
-// One pass over the part of a view that the verdict describes, which measures all that the findings and the summary
+// One pass over the focus, which measures all that the findings and the summary
 // need. Each idle nanosecond is charged to exactly one rule's account, so no two findings can claim it.
 #pragma once
 
+#include "derive/focus.h"
 #include "derive/idle.h"
-#include "derive/view.h"
+
+// What a stretch of a GPU's time went to.
+enum gw_bottleneck {
+    GW_BY_KERNELS,
+    GW_BY_COMMUNICATION,
+    GW_BY_COPIES,
+    GW_BY_HOST,
+    GW_BY_PAUSES,
+    GW_BY_UNKNOWN,
+    GW_BOTTLENECKS
+};
+
+const char *gw_bottleneck_name(enum gw_bottleneck bottleneck);
 
 struct gw_finding {
     const char *id;
@@ -31,6 +44,8 @@ struct gw_account {
     struct gw_span worst; // the largest single case
     int64_t worst_ns, case_ns;
     const void *last_case;
+    const struct gw_gap *worst_gap; // NULL if that case is no gap
+    bool has_spoken;
 
     GW_VECTOR(const struct gw_gap *) gaps;
     unsigned reasons; // that it has taken of them
@@ -42,10 +57,11 @@ struct gw_inquiry {
     struct gw_pool *pool;
     struct gw_facts *facts;
     const struct gw_trace *trace;
-    struct gw_view *view; // the steady steps of the view that was asked about, or all of it
-    int64_t steps;        // steady ones, summed over the devices; 0 for all of the view
-    int64_t wall_ns;      // summed over the devices
-    int64_t lead_ns;      // counted besides the wall time
+    const struct gw_focus *focus;
+    struct gw_view *view; // the focus's
+    int64_t wall_ns;
+    enum gw_bottleneck bottleneck;
+    int64_t spent_ns[GW_BOTTLENECKS];
     int64_t busy_ns, ops, graph_ops;
     struct gw_idle idle;
     int64_t *category_ns; // the budget
@@ -54,8 +70,3 @@ struct gw_inquiry {
 };
 
 const struct gw_inquiry *gw_inquire(struct gw_view *view);
-
-static inline int64_t gw_inquired_ns(const struct gw_inquiry *inquiry)
-{
-    return inquiry->wall_ns + inquiry->lead_ns;
-}

@@ -20,8 +20,9 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
 {
     static const char *const fixes[] = {
         [GW_PYTORCH] = "Launch less: torch.compile(mode=\"reduce-overhead\"), torch.cuda.graph, or a larger batch.",
-        [GW_VLLM] = "Let this batch size run as a graph: drop --enforce-eager, or raise the largest capture size.",
-        [GW_SGLANG] = "Let this batch size run as a graph: drop --disable-cuda-graph, or raise --cuda-graph-max-bs.",
+        [GW_VLLM] = "Let this batch size run as a graph: drop --enforce-eager, or raise --max-cudagraph-capture-size.",
+        [GW_SGLANG] = "Let this batch size run as a graph: drop --cuda-graph-backend-decode=disabled, or raise "
+                      "--cuda-graph-max-bs-decode.",
     };
     GW_LISTS_ALL(fixes, GW_FRAMEWORKS);
     int64_t ops = gw_max(1, account->inquiry->ops);
@@ -44,6 +45,7 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
 const struct gw_rule gw_launch_bound_rule = {
     .id = "launch-bound",
     .min_percent = 8,
+    .explains = GW_BY_HOST,
     .reasons = GW_PLAIN_REASONS,
     .waiting = "waiting for the host to launch work",
     .settle = settle,

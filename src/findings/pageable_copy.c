@@ -1,7 +1,6 @@
 // Copies from or to host memory that is not pinned.
 #include "findings/rule.h"
 
-#define MIN_BYTES ((int64_t)(64 * GW_KIB)) // smaller copies take no longer than pinned ones
 #define MIN_STAGING_NS (50 * GW_US)
 
 struct state {
@@ -25,7 +24,7 @@ static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
     GW_EACH_OP (op, gpu) {
         const struct gw_work *work = op->kind == GW_COPY ? gw_work_of(account->inquiry->trace, op) : NULL;
 
-        if (work && work->pageable == GW_YES && work->bytes >= MIN_BYTES && !work->migration) {
+        if (work && gw_is_slow_for_being_pageable(work) && !gw_is_mpis(gpu->view->facts, op)) {
             gw_charge_op(account, op, gw_budget_ns(gpu, op));
             state->bytes = gw_add(state->bytes, work->bytes);
             state->copy_ns += GW_DURATION(op);
@@ -37,8 +36,11 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
 {
     const struct state *state = account->state;
 
-    if (!gw_top_op(account)) {
-        return false;
+    if (state->copy_ns == 0) {
+        finding->title = "Small copies from pageable memory hold up the host";
+        finding->evidence = GW_SAY("The GPU sat idle inside such a call %s.", gw_how_often(account));
+        finding->fix = "Keep those values on the GPU, or gather them in one pinned buffer.";
+        return true;
     }
     finding->title = "Copies use pageable host memory";
     finding->evidence = GW_SAY("%s moved at %s GB/s, and such copies hold up the host too.", gw_size(state->bytes).text,
@@ -54,6 +56,7 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
 const struct gw_rule gw_pageable_copy_rule = {
     .id = "pageable-copy",
     .min_percent = 2,
+    .explains = GW_BY_COPIES,
     .reasons = GW_REASON(GW_COPY_LAUNCH),
     .claim = claim,
     .waiting = "while copies from pageable memory were staged",

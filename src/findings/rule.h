@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "derive/framework.h"
+#include "derive/phases.h"
 #include "findings/inquiry.h"
 
 // A gap, as it goes from rule to rule.
@@ -15,8 +16,10 @@ struct gw_idle_case {
 };
 
 struct gw_rule {
-    const char *id;  // NULL for one that only keeps an account
-    int min_percent; // of the time, from which it speaks
+    const char *id;
+    int min_percent; // of the time, from which it speaks; the bottleneck's largest account always does
+
+    enum gw_bottleneck explains;
 
     // Idle time. The rule takes what is left of these reasons: all, or as much as `claim` returns.
     unsigned reasons;
@@ -36,7 +39,7 @@ struct gw_rule {
 extern const struct gw_rule gw_data_loader_rule, gw_compile_rule, gw_gc_rule, gw_allocator_rule, gw_pageable_copy_rule,
     gw_unified_memory_rule, gw_slow_step_rule, gw_sync_rule, gw_host_work_rule, gw_launch_bound_rule, gw_stalled_rule,
     gw_event_wait_rule, gw_pauses_rule, gw_incomplete_trace_rule, gw_exposed_comm_rule, gw_small_grid_rule,
-    gw_unfused_rule, gw_no_tensor_cores_rule;
+    gw_unfused_rule, gw_no_tensor_cores_rule, gw_profiler_rule, gw_mpi_rule, gw_slow_launch_rule, gw_exposed_copy_rule;
 
 // Host work and launches that no name explains.
 #define GW_PLAIN_REASONS (GW_REASONS_FROM(GW_SYNC, GW_UNTRACED) | GW_REASONS_FROM(GW_KERNEL_LAUNCH, GW_COPY_LAUNCH))
@@ -44,8 +47,20 @@ extern const struct gw_rule gw_data_loader_rule, gw_compile_rule, gw_gc_rule, gw
 // From this length on, a stretch of that is work of its own, and not the cost of launching.
 #define GW_LONG_HOST_WORK_NS GW_MS
 
-// The plain time that is left of a gap, as far as it came in long stretches.
-int64_t gw_long_plain_ns(const struct gw_idle_case *idle);
+// The plain time of these causes that is left of a gap, as far as it came in long stretches.
+int64_t gw_long_plain_ns(const struct gw_idle_case *idle, unsigned reasons);
+
+// Smaller copies take no longer than pinned ones.
+static inline bool gw_is_slow_for_being_pageable(const struct gw_work *work)
+{
+    return work->pageable == GW_YES && work->bytes >= (int64_t)(64 * GW_KIB) && !work->migration;
+}
+
+// Whether MPI launched it, inside a call of its own.
+bool gw_is_mpis(struct gw_facts *facts, const struct gw_op *op);
+
+// What the launching thread was inside in the middle of the account's worst gap.
+struct gw_context gw_worst_context(const struct gw_account *account);
 
 // ---- Keeping an account ----
 
@@ -70,6 +85,13 @@ const char *gw_site_of_account(const struct gw_account *account);
 static inline bool gw_uses_pytorch(const struct gw_account *account)
 {
     return gw_framework_of(account->inquiry->facts) != GW_NO_FRAMEWORK;
+}
+
+// Whether words such as "batch" mean something to its owner.
+static inline bool gw_runs_a_model(const struct gw_account *account)
+{
+    return gw_uses_pytorch(account) || account->inquiry->category_ns[GW_ATTENTION] > 0 ||
+           account->inquiry->category_ns[GW_NORM] > 0;
 }
 
 static inline const char *gw_by_vendor(const struct gw_account *account, const char *nvidia, const char *amd,

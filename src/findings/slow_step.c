@@ -14,7 +14,7 @@ static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
     const struct gw_step *typical[GW_STEP_KINDS] = {0};
 
     GW_EACH (step, gw_steps_of(gpu)->all) {
-        if (!step->slow || gpu->view->cut_in_time) {
+        if (!step->slow || account->inquiry->focus->cut == GW_TIMED_CALLS || gpu->view->cut_in_time) {
             continue;
         }
         if (!typical[step->kind]) {
@@ -32,7 +32,7 @@ static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
 static int64_t claim(struct gw_account *account, const struct gw_idle_case *idle)
 {
     const struct state *state = account->state;
-    int64_t long_ns = state->slow_steps > 0 ? gw_long_plain_ns(idle) : 0;
+    int64_t long_ns = state->slow_steps > 0 ? gw_long_plain_ns(idle, GW_ALL_REASONS) : 0;
     const struct gw_step *step = long_ns > 0 ? gw_step_at(gw_steps_of(idle->gpu), idle->gap->start_ns) : NULL;
 
     return step && step->slow ? long_ns : 0;
@@ -59,6 +59,7 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
 const struct gw_rule gw_slow_step_rule = {
     .id = "slow-step",
     .min_percent = 2,
+    .explains = GW_BY_HOST,
     .reasons = GW_PLAIN_REASONS,
     .claim = claim,
     .waiting = "waiting for the host in a few slow steps",

@@ -3,9 +3,23 @@
 
 #define MIN_KERNEL_NS (20 * GW_US) // a shorter kernel is mostly its own start-up
 
+// RDNA gives a workgroup to a pair of compute units.
+static bool pairs_units(const struct gw_trace *trace, const struct gw_gpu *gpu)
+{
+    const char *architecture = gw_text(trace, gpu->architecture);
+
+    return trace->vendor == GW_AMD && (architecture ? gw_starts_with_any(architecture, "gfx10|gfx11|gfx120")
+                                                    : gpu->major >= 10 && gpu->major <= 12);
+}
+
+static int64_t scheduling_units(const struct gw_trace *trace, const struct gw_gpu *gpu)
+{
+    return gpu->units != GW_NULL && pairs_units(trace, gpu) ? gpu->units / 2 : gpu->units;
+}
+
 static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
 {
-    int64_t units = gpu->device->gpu.units;
+    int64_t units = scheduling_units(gpu->view->trace, &gpu->device->gpu);
 
     GW_EACH_OP (op, gpu) {
         unsigned category = gw_category_of(gpu->view->facts, op);
@@ -39,7 +53,10 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
                                    .text,
                                gw_count(units).text, gw_by_vendor(account, "SMs", "CUs", "Xe cores"));
     finding->fix =
-        "Use a larger batch, split the work more finely (smaller tiles, split-K), or run such kernels side by side.";
+        gw_runs_a_model(account)
+            ? "Use a larger batch, split the work more finely (smaller tiles, split-K), or run such kernels side by "
+              "side."
+            : "Launch a larger grid and give each thread less of the data, or run such kernels side by side.";
     return true;
 }
 

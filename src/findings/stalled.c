@@ -15,6 +15,7 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
 const struct gw_rule gw_stalled_rule = {
     .id = "stalled",
     .min_percent = 5,
+    .explains = GW_BY_UNKNOWN,
     .reasons = GW_REASON(GW_STALLED),
     .waiting = "with its next op already launched; the trace cannot tell why, and may lack work that ran then",
     .describe = describe,

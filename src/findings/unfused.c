@@ -18,6 +18,19 @@ static void end_run(struct gw_account *account, struct run *run)
     *run = (struct run){NULL};
 }
 
+// A library's helpers run inside one call of its own, where nobody else can fuse them.
+static bool is_librarys(struct gw_account *account, const struct gw_op *op)
+{
+    uint32_t *known = gw_map_at(account->inquiry->pool, account->state, op->name);
+
+    if (*known == GW_NONE) {
+        *known =
+            gw_contains_any(gw_text(account->inquiry->trace, op->name),
+                            "TensorOp|OpTensor|batched_transpose|cudnn|cublas|miopen|MIOpen|nchwToNhwc|nhwcToNchw");
+    }
+    return *known;
+}
+
 static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
 {
     struct run run = {NULL};
@@ -26,7 +39,7 @@ static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
         unsigned category = gw_category_of(gpu->view->facts, op);
         bool fusible = category == GW_ELEMENTWISE || category == GW_ACTIVATION || category == GW_COPYING;
 
-        if (fusible && GW_DURATION(op) < MAX_KERNEL_NS) {
+        if (fusible && GW_DURATION(op) < MAX_KERNEL_NS && !is_librarys(account, op)) {
             run = (struct run){run.first ? run.first : op, run.length + 1, run.budget_ns + gw_budget_ns(gpu, op),
                                gw_max(run.longest_ns, GW_DURATION(op))};
         } else {
@@ -52,5 +65,6 @@ const struct gw_rule gw_unfused_rule = {
     .id = "unfused",
     .min_percent = 5,
     .examine = examine,
+    .state_bytes = sizeof(struct gw_map), // whether each name is a library's
     .describe = describe,
 };

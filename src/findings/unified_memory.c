@@ -1,16 +1,22 @@
 // Unified memory that moves on demand.
 #include "findings/rule.h"
 
-static int64_t claim(struct gw_account *account, const struct gw_idle_case *idle)
+static bool is_on_demand(const struct gw_work *work)
 {
-    return gw_work_of(account->inquiry->trace, idle->next)->migration ? idle->left.reason_ns[GW_UNLINKED] : 0;
+    return work->migration && work->migration != GW_PREFETCHED;
 }
 
+static int64_t claim(struct gw_account *account, const struct gw_idle_case *idle)
+{
+    return is_on_demand(gw_work_of(account->inquiry->trace, idle->next)) ? idle->left.reason_ns[GW_UNLINKED] : 0;
+}
+
+// A kernel that faults stands still while its pages come, so a migration beside it is not hidden.
 static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
 {
     GW_EACH_OP (op, gpu) {
-        if (op->kind == GW_COPY && gw_work_of(account->inquiry->trace, op)->migration) {
-            gw_charge_op(account, op, gw_budget_ns(gpu, op));
+        if (op->kind == GW_COPY && is_on_demand(gw_work_of(account->inquiry->trace, op))) {
+            gw_charge(account, gw_shown_ns(gpu, op), op, GW_SPAN_OF(op));
         }
     }
 }
@@ -18,7 +24,8 @@ static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
 static bool describe(const struct gw_account *account, struct gw_finding *finding)
 {
     finding->title = "Unified memory moves page by page, on demand";
-    finding->evidence = "The cost is the migrations and the pauses before them. Kernels that fault run longer too.";
+    finding->evidence =
+        "The cost is the time of the migrations, for which the kernel or the host that faulted stands still.";
     finding->fix = GW_SAY("Move the data ahead with %s, or copy it explicitly.",
                           gw_by_vendor(account, "cudaMemPrefetchAsync", "hipMemPrefetchAsync", "queue::prefetch"));
     return true;
@@ -27,6 +34,7 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
 const struct gw_rule gw_unified_memory_rule = {
     .id = "unified-memory",
     .min_percent = 5,
+    .explains = GW_BY_COPIES,
     .reasons = GW_REASON(GW_UNLINKED),
     .claim = claim,
     .waiting = "between migrations of unified memory",

@@ -29,6 +29,8 @@ static const struct row cuda_calls[] = {
     {"StreamEndCapture", GW_ENDS_CAPTURE},
     {"ModuleLoad|LibraryLoad|Link", GW_LOADS_MODULE},
     {"GraphInstantiate", GW_INSTANTIATES_GRAPH},
+    {"ProfilerStart", GW_STARTS_PROFILER},
+    {"ProfilerStop", GW_STOPS_PROFILER},
     {NULL},
 };
 
@@ -121,6 +123,17 @@ enum gw_vendor gw_vendor_of_call(const char *call)
 bool gw_grid_counts_work_items(const char *call)
 {
     return gw_is_any(call, "hipExtModuleLaunchKernel|hipHccModuleLaunchKernel");
+}
+
+bool gw_names_loading(struct gw_slice name)
+{
+    return gw_slice_contains(name, "Loading");
+}
+
+bool gw_names_profiler_overhead(struct gw_slice name)
+{
+    return gw_slice_contains(name, "Buffer Request") || gw_slice_contains(name, "Flush") ||
+           gw_slice_contains(name, "Instrumentation") || gw_slice_contains(name, "Resource");
 }
 
 enum gw_direction gw_direction_of_kind(int64_t kind)

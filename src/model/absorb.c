@@ -54,6 +54,10 @@ static void absorb_process(const struct absorbing *absorbing, const struct gw_pr
     GW_EACH (wait, process->waits) {
         gw_add_wait(whole, index, *wait);
     }
+    GW_EACH (span, process->overhead) {
+        gw_add_overhead(whole, index,
+                        (struct gw_span){span->start_ns + absorbing->shift_ns, span->end_ns + absorbing->shift_ns});
+    }
     GW_EACH (span, process->loading) {
         gw_add_loading(whole, index,
                        (struct gw_span){span->start_ns + absorbing->shift_ns, span->end_ns + absorbing->shift_ns});

@@ -188,6 +188,13 @@ void gw_add_loading(struct gw_trace *trace, uint32_t process, struct gw_span spa
     }
 }
 
+void gw_add_overhead(struct gw_trace *trace, uint32_t process, struct gw_span span)
+{
+    if (accept_times(trace, span.start_ns, span.end_ns)) {
+        *GW_APPEND(trace->pool, trace->processes.items[process].overhead) = span;
+    }
+}
+
 void gw_add_wait(struct gw_trace *trace, uint32_t process, struct gw_wait wait)
 {
     if (wait.correlation != GW_NULL) {

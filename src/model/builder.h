@@ -29,6 +29,7 @@ void gw_add_range(struct gw_trace *trace, uint32_t thread, struct gw_span span, 
 void gw_add_mark(struct gw_trace *trace, uint32_t thread, int64_t at_ns, uint32_t name);
 void gw_add_memory_event(struct gw_trace *trace, struct gw_memory_event event);
 void gw_add_loading(struct gw_trace *trace, uint32_t process, struct gw_span span);
+void gw_add_overhead(struct gw_trace *trace, uint32_t process, struct gw_span span);
 void gw_add_wait(struct gw_trace *trace, uint32_t process, struct gw_wait wait);
 
 // For an importer that gathers ops itself, in the trace's pool: it asks of each, and hands the vector over.

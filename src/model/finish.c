@@ -277,6 +277,16 @@ static void gather_ops(struct gw_trace *trace)
     }
 }
 
+// The profiler starts before the program does, and that is no part of the trace's time.
+static void shift_overhead(struct gw_trace *trace, struct gw_process *process, const struct finishing *finishing)
+{
+    GW_EACH (span, process->overhead) {
+        *span = gw_clip((struct gw_span){span->start_ns - finishing->origin_ns, span->end_ns - finishing->origin_ns},
+                        trace->time);
+    }
+    gw_union_make(trace->pool, &process->overhead);
+}
+
 static void note_what_was_recorded(struct gw_trace *trace)
 {
     GW_EACH (thread, trace->threads) {
@@ -316,6 +326,7 @@ void gw_trace_finish(struct gw_trace *trace, int64_t origin_ns, unsigned threads
     trace->epoch_ns = gw_add(trace->epoch_ns, finishing.events ? finishing.origin_ns : 0);
     GW_EACH (process, trace->processes) {
         gw_union_make(trace->pool, &process->loading);
+        shift_overhead(trace, process, &finishing);
         GW_SORT_BY_KEY(trace->pool, process->waits, NULL);
     }
     gw_set_role(trace, (uint32_t)gw_text_count(trace), GW_PLAIN_CALL); // so that every text has one

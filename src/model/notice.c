@@ -48,7 +48,8 @@ const struct gw_notice_text gw_notice_texts[] = {
                          "with no launch call in the trace: counted as GPU time, but owned by no operator, range or "
                          "step"},
     [GW_LAUNCHES_WITHOUT_OPS] = {"launches-without-ops", false, "launch",
-                                 "with no GPU record; if the profiler dropped them, idle time is too high"},
+                                 "with no GPU record; the idle time that follows counts as unrecorded"},
+    [GW_COLLECTION_PAUSED] = {"collection-paused", false, "pause", "in the recording; that time counts as unrecorded"},
 };
 
 GW_LISTS_ALL(gw_notice_texts, GW_NOTICE_KINDS);

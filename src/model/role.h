@@ -24,6 +24,8 @@ enum gw_role {
     GW_ENDS_CAPTURE,
     GW_LOADS_MODULE, // or compiles one
     GW_INSTANTIATES_GRAPH,
+    GW_STARTS_PROFILER,
+    GW_STOPS_PROFILER,
     GW_ROLES,
 };
 

@@ -39,6 +39,17 @@ enum gw_direction {
     GW_DIRECTIONS
 };
 
+enum gw_migration {
+    GW_NO_MIGRATION,
+    GW_MIGRATED, // for a cause that is not recorded
+    GW_PREFETCHED,
+    GW_FAULTED,
+    GW_SPECULATED, // the driver moves the pages around one that faulted
+    GW_EVICTED,
+    GW_COUNTED, // for being accessed often
+    GW_MIGRATIONS
+};
+
 // What an op was asked to do. Most ops share theirs with many others, so it is interned whole and has no padding.
 struct gw_work {
     int64_t stream, queue;     // the program's stream, and the hardware's queue that it was put on
@@ -50,7 +61,7 @@ struct gw_work {
     uint32_t collective, group; // texts
     uint32_t direction;         // enum gw_direction
     uint16_t pageable;          // gw_flag
-    uint16_t migration;         // unified memory moved by itself: no call launched it
+    uint16_t migration;         // enum gw_migration: unified memory moved, and no call launched that
 };
 
 _Static_assert(sizeof(struct gw_work) == offsetof(struct gw_work, migration) + sizeof(uint16_t), "no padding");
@@ -174,6 +185,7 @@ struct gw_process {
     int64_t key; // the importer's own; equal pids may be different processes
     int64_t pid, rank;
     gw_spans loading;                // when the driver was loading modules
+    gw_spans overhead;               // when the profiler itself was at work
     GW_VECTOR(struct gw_wait) waits; // by correlation
 };
 

@@ -28,10 +28,28 @@ const char *gw_vendor_name(enum gw_vendor vendor)
 const char *gw_role_name(enum gw_role role)
 {
     static const char *const names[] = {
-        NULL,           "launch",        "graph-launch", "async-copy",  "copy",
-        "fill",         "prefetch",      "device-sync",  "stream-sync", "event-sync",
-        "event-record", "event-time",    "poll",         "stream-wait", "allocation",
-        "free",         "capture-begin", "capture-end",  "module-load", "graph-instantiation",
+        NULL,
+        "launch",
+        "graph-launch",
+        "async-copy",
+        "copy",
+        "fill",
+        "prefetch",
+        "device-sync",
+        "stream-sync",
+        "event-sync",
+        "event-record",
+        "event-time",
+        "poll",
+        "stream-wait",
+        "allocation",
+        "free",
+        "capture-begin",
+        "capture-end",
+        "module-load",
+        "graph-instantiation",
+        "profiler-start",
+        "profiler-stop",
     };
     GW_LISTS_ALL(names, GW_ROLES);
 

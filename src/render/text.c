@@ -257,7 +257,7 @@ static void put_cards(const struct page *page, const struct gw_table *table, siz
 static void put_table(const struct page *page, const struct gw_table *table)
 {
     const struct gw_table_spec *spec = table->spec;
-    size_t rows = gw_rows_shown(page->rendering, table, spec->screen_rows);
+    size_t rows = gw_rows_shown(page->rendering, table, table->screen_rows ? table->screen_rows : spec->screen_rows);
 
     if (spec->title) {
         put_wrapped(page, BOLD, spec->title, 0);
@@ -282,7 +282,8 @@ void gw_render_text(const struct gw_rendering *rendering)
         GW_SCRATCH struct gw_pool *scratch = gw_pool_new(rendering->out->pool);
         struct page page = {rendering, rendering->out, scratch};
 
-        if (!gw_shows_table(rendering, table) || table->row_count == 0 || table->spec->layout == GW_UNSEEN) {
+        if (!gw_shows_table(rendering, table) || table->row_count == 0 || table->spec->layout == GW_UNSEEN ||
+            (table->off_screen && !rendering->table)) {
             continue;
         }
         const char *heading = !previous || previous->input != table->input

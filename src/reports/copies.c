@@ -46,9 +46,9 @@ static void run_copies(const struct gw_request *request)
             as_kernels += op->kind == GW_KERNEL && gw_category_of(request->facts, op) == GW_MEMORY;
             if (op->kind == GW_COPY) {
                 add_copy(GW_GROUP(request->pool, row_of_key, rows,
-                                  gw_pair(work->direction, 2U * work->pageable + work->migration),
-                                  gw_direction_name(work->direction), (gw_flag)work->pageable, (gw_flag)work->migration,
-                                  .total_bytes = GW_NULL, .max_bytes = GW_NULL),
+                                  gw_pair(work->direction, 2U * work->pageable + (work->migration != 0)),
+                                  gw_direction_name(work->direction), (gw_flag)work->pageable,
+                                  work->migration != GW_NO_MIGRATION, .total_bytes = GW_NULL, .max_bytes = GW_NULL),
                          gpu, op, work);
                 unsized += work->bytes == GW_NULL;
             }

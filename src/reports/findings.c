@@ -1,4 +1,5 @@
 #include "reports/findings.h"
+#include "reports/verdict.h"
 
 #define ROW struct gw_finding
 static const struct gw_column columns[] = {
@@ -20,14 +21,16 @@ static void run_findings(const struct gw_request *request)
     const struct gw_inquiry *inquiry = gw_inquire(request->view);
 
     GW_ADD_TABLE(request->result, &gw_findings_table, inquiry->findings);
-    if (gw_lacks(request, GW_RECORD_OPS)) {
-        return;
+    if (inquiry->focus->run == GW_CAPTURE) {
+        gw_note(request->result, "The trace is a graph's capture, so it has no work to judge.");
+    } else if (!gw_lacks(request, GW_RECORD_OPS)) {
+        gw_note(request->result, "%s %s.",
+                inquiry->findings.count ? "Costs are the most that a fix could save in" : "Nothing stands out in",
+                gw_focus_in_words(request->pool, inquiry->focus));
     }
-    gw_note(request->result, "%s %s (%s)%s.",
-            inquiry->findings.count ? "Costs are the most that a fix could save in" : "Nothing stands out in",
-            inquiry->steps ? gw_counted(inquiry->steps, "steady step").text : "the whole span",
-            gw_time(gw_inquired_ns(inquiry)).text,
-            inquiry->lead_ns > 0 ? ", with the lead from the first step marker" : "");
+    if (inquiry->findings.count > 0) {
+        gw_note_sites(request);
+    }
 }
 
 const struct gw_report gw_findings_report = {

@@ -60,7 +60,7 @@ static const struct gw_table_spec sizes_table = GW_TABLE("gap_sizes", "By size",
 
 static uint32_t name_of(const struct gw_trace *trace, uint32_t op)
 {
-    return trace->ops.items[op].name;
+    return op == GW_NONE ? GW_NONE : trace->ops.items[op].name;
 }
 
 static void add_longest(const struct gw_request *request, const gw_leaders *leaders)

@@ -96,6 +96,7 @@ static void run_idle(const struct gw_request *request)
     GW_ADD_TABLE(request->result, &lead_table, leads);
     if (!gw_lacks(request, GW_RECORD_OPS)) {
         gw_lacks(request, GW_RECORD_CALLS);
+        gw_note_sites(request);
     }
 }
 

@@ -9,6 +9,7 @@ struct row {
     double share;
     struct gw_shape shape;
     int64_t graph_calls;
+    int64_t category_lead_ns;
     gw_numbers durations;
     struct gw_shapes shapes;
 };
@@ -86,6 +87,13 @@ static void add_op(struct grouping *grouping, const struct gw_gpu_view *gpu, con
     if (op->kind == GW_KERNEL) {
         struct row *row = row_of(grouping, op);
 
+        // A kernel's owners may give it several categories. The row has that of most of its time, by a running vote.
+        row->category_lead_ns +=
+            row->category == gw_category_text(request->facts, op) ? GW_DURATION(op) : -GW_DURATION(op);
+        if (row->category_lead_ns < 0) {
+            row->category = gw_category_text(request->facts, op);
+            row->category_lead_ns = -row->category_lead_ns;
+        }
         *GW_APPEND(request->pool, row->durations) = gw_shown_ns(gpu, op);
         gw_count_shape(request->pool, &row->shapes, request->trace, op);
         row->graph_calls += gw_in_graph(request->facts, op);

@@ -98,10 +98,11 @@ static void count(struct grouping *grouping, uint32_t thread, const struct gw_in
     }
     row->until_ns = row->thread == thread ? row->until_ns : GW_NULL;
     row->thread = thread;
-    struct gw_owned fresh = gw_launched_in(view, thread, gw_uncovered(GW_SPAN_OF(interval), &row->until_ns));
+    struct gw_span outside = gw_uncovered(GW_SPAN_OF(interval), &row->until_ns); // of the same operator
+    struct gw_owned fresh = gw_launched_in(view, thread, outside);
 
     row->calls++;
-    row->total_ns += gw_or(host_ns, 0);
+    row->total_ns += gw_or(gw_host_ns(view, owner->process, outside), 0);
     row->self_ns += gw_or(host_ns, 0);
     row->gpu_ns += fresh.gpu_ns;
     row->gpu_ops += fresh.ops;
@@ -235,6 +236,9 @@ static void run_ops(const struct gw_request *request)
                  grouping.rows);
     if (!gw_lacks(request, by_frame ? GW_RECORD_FRAMES : GW_RECORD_OPERATORS)) {
         note_unowned_time(request);
+        if (by_frame || grouping.by_site) {
+            gw_note_sites(request);
+        }
         if (!by_frame) {
             gw_lacks(request, grouping.by_site ? GW_RECORD_FRAMES : GW_RECORD_SHAPES);
         }

@@ -1,14 +1,6 @@
-#include "derive/host.h"
+#include "derive/phases.h"
+#include "derive/framework.h"
 #include "reports/report.h"
-
-enum phase {
-    DATA,
-    FORWARD,
-    BACKWARD,
-    OPTIMIZER,
-    OTHER,
-    PHASES
-};
 
 struct row {
     const char *phase;
@@ -28,44 +20,8 @@ static const struct gw_table_spec table = GW_TABLE("phases", "Phases (host and G
 
 struct phasing {
     struct gw_view *view;
-    unsigned traits; // of all ranges and operators in the trace
-    struct row rows[PHASES];
+    struct row rows[GW_PHASES];
 };
-
-// Where the user did not name the forward pass, it is every operator that is in no other phase.
-static enum phase phase_of(const struct phasing *phasing, unsigned traits)
-{
-    static const struct {
-        unsigned traits;
-        enum phase phase;
-    } order[] = {
-        {GW_NAMED_OPTIMIZER, OPTIMIZER}, {GW_NAMED_BACKWARD, BACKWARD}, {GW_NAMED_DATA | GW_IN_DATA_LOADER, DATA},
-        {GW_NAMED_FORWARD, FORWARD},     {GW_IN_AUTOGRAD, BACKWARD},    {GW_IN_OPTIMIZER, OPTIMIZER},
-    };
-
-    for (size_t i = 0; i < GW_COUNT_OF(order); i++) {
-        if (traits & order[i].traits) {
-            return order[i].phase;
-        }
-    }
-    return traits & GW_IN_OPERATOR && !(phasing->traits & GW_NAMED_FORWARD) ? FORWARD : OTHER;
-}
-
-static unsigned traits_in(const struct gw_request *request)
-{
-    const struct gw_trace *trace = request->trace;
-    bool *seen = GW_NEW_ARRAY(request->pool, bool, gw_text_count(trace));
-    unsigned traits = 0;
-
-    GW_EACH (thread, trace->threads) {
-        traits |= thread->intervals[GW_OPERATOR].count ? GW_IN_OPERATOR : 0;
-        GW_EACH (range, thread->intervals[GW_RANGE]) {
-            traits |= seen[range->name] ? 0 : gw_traits_of(trace, GW_RANGE, range);
-            seen[range->name] = true;
-        }
-    }
-    return traits;
-}
 
 static struct gw_span time_of(const struct gw_thread *thread)
 {
@@ -119,18 +75,19 @@ static void add_host_time(struct phasing *phasing, struct gw_pool *pool, uint32_
 
         until_ns = gw_min(context.until_ns, time.end_ns);
         context.traits |= gw_is_during(&autograd, at_ns, &until_ns) ? GW_IN_AUTOGRAD : 0;
-        phasing->rows[phase_of(phasing, context.traits)].host_ns +=
+        phasing->rows[gw_phase_of(facts, main, &context)].host_ns +=
             gw_or(gw_host_ns(phasing->view, process, (struct gw_span){at_ns, until_ns}), 0);
     }
 }
 
 static void run_phases(const struct gw_request *request)
 {
-    struct phasing phasing = {
-        request->view, traits_in(request), {{"data"}, {"forward"}, {"backward"}, {"optimizer"}, {"other"}}};
+    struct phasing phasing = {.view = request->view};
+    unsigned traits = gw_traits_in_trace(request->facts);
     int64_t gpu_ns = 0;
 
-    if (!(phasing.traits & (GW_NAMED_PHASES | GW_IN_OPERATOR | GW_IN_OPTIMIZER | GW_IN_DATA_LOADER))) {
+    if (!(traits & (GW_NAMED_PHASES | GW_IN_OPERATOR | GW_IN_OPTIMIZER | GW_IN_DATA_LOADER | GW_IN_AUTOGRAD)) &&
+        !gw_serves(request->facts)) {
         gw_add_rows(request->result, &table, NULL, 0);
         gw_note(request->result,
                 "The trace names no phases: it has no operators, and no ranges such as forward, backward or "
@@ -148,18 +105,20 @@ static void run_phases(const struct gw_request *request)
 
         GW_EACH (each, ops) {
             const struct gw_op *op = each->op;
-            struct row *row = &phasing.rows[phase_of(&phasing, gw_context_of_op(request->facts, op).traits)];
+            struct row *row = &phasing.rows[gw_phase_of_op(request->facts, op)];
 
             row->gpu_ns += gw_shown_ns(gpu, op);
             row->gpu_ops++;
             gpu_ns += gw_shown_ns(gpu, op);
         }
     }
-    for (int phase = 0; phase < PHASES; phase++) {
+    for (enum gw_phase phase = 0; phase < GW_PHASES; phase++) {
+        phasing.rows[phase].phase = gw_phase_name(phase);
         phasing.rows[phase].gpu_share = gw_ratio(phasing.rows[phase].gpu_ns, gpu_ns);
     }
-    gw_add_rows(request->result, &table, phasing.rows, PHASES);
-    if (!(phasing.traits & GW_NAMED_FORWARD) && phasing.traits & GW_IN_OPERATOR) {
+    gw_add_rows(request->result, &table, phasing.rows,
+                phasing.rows[GW_RECOMPUTE_PHASE].gpu_ops ? GW_PHASES : GW_RECOMPUTE_PHASE);
+    if (!(traits & GW_NAMED_FORWARD) && traits & GW_IN_OPERATOR) {
         gw_note(request->result, "No range is named forward, so that phase is every operator outside the other three.");
     }
 }

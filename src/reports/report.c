@@ -59,6 +59,13 @@ bool gw_lacks(const struct gw_request *request, enum gw_record record)
     return true;
 }
 
+void gw_note_sites(const struct gw_request *request)
+{
+    if (gw_has_recorded(request->trace, GW_RECORD_FRAMES)) {
+        gw_note(request->result, "A site's line is where its function begins.");
+    }
+}
+
 struct gw_stats gw_stats_of(gw_numbers *durations)
 {
     struct gw_stats stats = {(int64_t)durations->count, 0, GW_NULL, GW_NULL, GW_NULL, GW_NULL, GW_NULL};

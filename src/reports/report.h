@@ -44,6 +44,9 @@ void gw_run_report(const struct gw_report *report, struct gw_request request);
 // If the trace lacks this, notes how to record it, and returns true.
 bool gw_lacks(const struct gw_request *request, enum gw_record record);
 
+// Says what the line in a site means, if the trace has frames.
+void gw_note_sites(const struct gw_request *request);
+
 struct gw_stats {
     int64_t calls, total_ns, mean_ns, median_ns, p90_ns, min_ns, max_ns;
 };

@@ -5,7 +5,7 @@ struct row {
     int64_t step;
     const char *name, *kind, *note;
     gw_flag partial, warm_up, slow, inferred;
-    int64_t batch, tokens, ops, op_sum_ns, start_ns, wall_ns, busy_ns;
+    int64_t batch, tokens, context, ops, op_sum_ns, start_ns, wall_ns, busy_ns;
     double busy_share;
 };
 
@@ -21,6 +21,7 @@ static const struct gw_column columns[] = {
     GW_COLUMN(inferred),
     GW_COLUMN(batch, GW_IF_ROOM),
     GW_COLUMN(tokens, GW_IF_ROOM),
+    GW_COLUMN(context),
     GW_COLUMN(ops, GW_SHOW | GW_SUM),
     GW_COLUMN(op_sum_ns),
     GW_COLUMN(start_ns),
@@ -71,7 +72,8 @@ struct gw_step_stats gw_step_stats_of(const struct gw_request *request, struct g
     int64_t tokens = 0;
 
     GW_EACH (step, steps->all) {
-        const int64_t own[MEASURES] = {gw_length_ns(step->window), step->busy_ns, step->ops, step->batch, step->tokens};
+        const int64_t own[MEASURES] = {gw_length_ns(gw_own_window(step)), step->busy_ns, step->ops, step->batch,
+                                       step->tokens};
 
         if (step->kind != kind || !gw_is_steady(steps, step)) {
             continue;
@@ -102,8 +104,10 @@ static struct row row_of(const struct gw_request *request, struct gw_gpu_view *g
         .step = step->number,
         .name = gw_text(request->trace, step->name),
         .kind = gw_step_kind_name(step->kind),
-        .note = step->warm_up   ? "warm-up"
-                : step->slow    ? "slow"
+        .note = step->warm_up ? "warm-up"
+                : step->slow  ? "slow"
+                : step->foreign_ns
+                    ? gw_format(request->pool, "its first %s are other steps' work", gw_time(step->foreign_ns).text)
                 : step->partial ? "partial"
                                 : NULL,
         .partial = step->partial,
@@ -112,6 +116,7 @@ static struct row row_of(const struct gw_request *request, struct gw_gpu_view *g
         .inferred = step->name == GW_NONE,
         .batch = step->batch,
         .tokens = step->tokens,
+        .context = step->context,
         .ops = step->ops,
         .op_sum_ns = step->op_sum_ns,
         .start_ns = step->window.start_ns,

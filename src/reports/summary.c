@@ -1,23 +1,25 @@
 #include "reports/summary.h"
 
-#include "derive/narrow.h"
-#include "findings/rule.h"
 #include "reports/findings.h"
-#include "reports/steps.h"
+#include "reports/verdict.h"
+#include "table/screen.h"
 
-#define NOTABLE_IDLE_SHARE 0.1
 #define TOP_CATEGORIES 4
 #define TOP_KERNELS 5
 
 struct verdict {
     const char *verdict, *scope;
     int64_t steps, wall_ns, busy_ns, idle_ns, lead_ns;
+    const char *run, *bottleneck, *outline;
+    int64_t step_ns, left_out_ns, unrecorded_ns;
 };
 
 #define ROW struct verdict
 static const struct gw_column verdict_columns[] = {
     GW_COLUMN(verdict, GW_SHOW), GW_COLUMN(scope),   GW_COLUMN(steps),   GW_COLUMN(wall_ns),
-    GW_COLUMN(busy_ns),          GW_COLUMN(idle_ns), GW_COLUMN(lead_ns),
+    GW_COLUMN(busy_ns),          GW_COLUMN(idle_ns), GW_COLUMN(lead_ns), GW_COLUMN(run),
+    GW_COLUMN(bottleneck),       GW_COLUMN(outline), GW_COLUMN(step_ns), GW_COLUMN(left_out_ns),
+    GW_COLUMN(unrecorded_ns),
 };
 static const struct gw_table_spec verdict_table = GW_TABLE("summary", NULL, GW_VERDICT, 0, verdict_columns);
 #undef ROW
@@ -72,13 +74,13 @@ const char *gw_headline(struct gw_pool *pool, const struct gw_view *view)
     }
     if (view->narrowing) {
         gw_putf(&text, " · only %s", view->narrowing);
-    } else if (steps && steps->all.count > 0) {
+    } else if (steps && steps->all.count > 0 && !(view->focus && view->focus->run > GW_SINGLE)) {
         gw_putf(&text, " · %s", gw_counted((int64_t)steps->all.count, steps->inferred ? "inferred step" : "step").text);
     }
     return gw_buffer_text(&text);
 }
 
-// ---- The verdict ----
+// ---- The tables ----
 
 static share_list busy_shares(const struct gw_inquiry *inquiry)
 {
@@ -94,74 +96,6 @@ static share_list busy_shares(const struct gw_inquiry *inquiry)
     GW_SORT_ROWS(inquiry->pool, shares, time_ns, name);
     return shares;
 }
-
-static const char *why_idle(const struct gw_inquiry *inquiry)
-{
-    const struct gw_account *most = inquiry->accounts.items;
-    int64_t idle_ns = 0;
-
-    GW_EACH (account, inquiry->accounts) {
-        most = account->idle_ns > most->idle_ns ? account : most;
-        idle_ns += account->idle_ns;
-    }
-    return gw_format(inquiry->pool, "%s %s", 2 * most->idle_ns > idle_ns ? "mostly" : "above all", most->rule->waiting);
-}
-
-static const char *why_busy(const struct gw_inquiry *inquiry, const share_list *kernels)
-{
-    share_list shares = busy_shares(inquiry);
-    struct gw_buffer text = {.pool = inquiry->pool};
-    int64_t named_ns = 0;
-
-    if (kernels->count > 0 && shares.count > 0 &&
-        gw_equal(shares.items[0].name, "other")) { // then a kernel's name says more
-        return gw_format(text.pool, "above all with %s (%s)", kernels->items[0].short_name,
-                         gw_percent(gw_ratio(kernels->items[0].time_ns, inquiry->wall_ns)).text);
-    }
-
-    for (size_t i = 0; i < shares.count && i < 2 && 10 * gw_ratio(named_ns, inquiry->busy_ns) < 8; i++) {
-        const char *name = shares.items[i].name;
-
-        name = gw_equal(name, "other")    ? "uncategorised kernels"
-               : gw_equal(name, "memory") ? "copies and fills"
-               : gw_equal(name, "graph")  ? "graphs"
-                                          : name;
-        gw_putf(&text, "%s %s (%s)", i ? " and" : "", name,
-                gw_percent(gw_ratio(shares.items[i].time_ns, inquiry->wall_ns)).text);
-        named_ns += shares.items[i].time_ns;
-    }
-    return gw_format(text.pool, "%s with%s", 2 * named_ns > inquiry->busy_ns ? "mostly" : "above all",
-                     gw_buffer_text(&text));
-}
-
-static const char *verdict_of(const struct gw_inquiry *inquiry, const share_list *kernels)
-{
-    struct gw_pool *pool = inquiry->pool;
-    int64_t devices = (int64_t)inquiry->view->gpus.count;
-    int64_t whole_ns = inquiry->wall_ns;
-    bool lead_matters = gw_ratio(inquiry->lead_ns, gw_inquired_ns(inquiry)) >= NOTABLE_IDLE_SHARE;
-    double idle_share = gw_ratio(whole_ns - inquiry->busy_ns, whole_ns);
-    const char *subject = devices == 1 ? "The GPU was" : gw_format(pool, "The %lld GPUs were", (long long)devices);
-    const char *time = gw_format(pool, "%s%s", gw_time(whole_ns / devices).text, devices == 1 ? "" : " on average");
-
-    if (inquiry->steps) {
-        time = gw_format(pool, "%s (%s)", gw_counted(inquiry->steps / devices, "steady step").text, time);
-    }
-    if (inquiry->busy_ns == 0 && whole_ns == 0) {
-        return "No GPU time falls in this part of the trace.";
-    }
-    if (idle_share < NOTABLE_IDLE_SHARE && !lead_matters) {
-        return gw_format(pool, "%s busy for %s of %s, %s.", subject, gw_percent(1 - idle_share).text, time,
-                         why_busy(inquiry, kernels));
-    }
-    return gw_format(pool, "%s idle for %s of %s%s, %s.", subject, gw_percent(idle_share).text, time,
-                     lead_matters
-                         ? gw_format(pool, " and for %s before its first op", gw_time(inquiry->lead_ns / devices).text)
-                         : "",
-                     why_idle(inquiry));
-}
-
-// ---- The tables ----
 
 static void add_shares(const struct gw_request *request, const struct gw_table_spec *spec, share_list rows,
                        int64_t whole_ns)
@@ -200,11 +134,11 @@ static void add_budget(const struct gw_request *request, const struct gw_inquiry
     add_shares(request, &budget_table, rows, inquiry->wall_ns);
 }
 
-static void add_devices(const struct gw_request *request)
+static void add_devices(const struct gw_request *request, struct gw_view *view)
 {
     share_list rows = {0};
 
-    GW_EACH (gpu, request->view->gpus) {
+    GW_EACH (gpu, view->gpus) {
         const struct gw_timeline *timeline = gw_timeline_of(gpu);
         struct gw_place place = gw_place_of(gpu);
 
@@ -241,49 +175,7 @@ static share_list top_kernels(const struct gw_request *request, const struct gw_
     return rows;
 }
 
-static void note_steps(const struct gw_request *request, const struct gw_inquiry *inquiry)
-{
-    struct gw_gpu_view *gpu = request->view->gpus.items;
-    int64_t apart_ns = gw_view_wall_ns(request->view) - inquiry->wall_ns;
-    struct gw_buffer text = {.pool = request->pool};
-
-    for (enum gw_step_kind kind = 0; kind < GW_STEP_KINDS; kind++) {
-        struct gw_step_stats row = gw_step_stats_of(request, gpu, kind);
-
-        if (row.stats.calls > 0) {
-            gw_putf(&text, "A %s%sstep takes %s", row.kind ? row.kind : "", row.kind ? " " : "",
-                    gw_time(row.stats.median_ns).text);
-            gw_putf(&text, row.stats.calls > 1 ? " (%s to %s). " : ". ", gw_time(row.stats.min_ns).text,
-                    gw_time(row.stats.max_ns).text);
-        }
-    }
-    if (apart_ns > 0) {
-        gw_putf(&text, "Left out above: %s in the first step, in warm-up or outside the steps.",
-                gw_time(apart_ns / (int64_t)request->view->gpus.count).text);
-    }
-    if (text.length > 0) {
-        gw_note(request->result, "%.*s", (int)gw_trim(gw_slice_of(gw_buffer_text(&text))).length, text.bytes);
-    }
-}
-
 // ---- With no GPU work ----
-
-static const char *why_no_work(const struct gw_request *request)
-{
-    const struct gw_trace *trace = request->trace;
-
-    if (trace->notices[GW_FOREIGN_DEVICE] > 0) {
-        return "Its work ran on a device that gpuwhy does not model.";
-    }
-    if (trace->notices[GW_TRUNCATED] > 0 || trace->notices[GW_DAMAGED_REST] > 0) {
-        return "The file is cut short or damaged, and GPU work may have been in the part that is lost.";
-    }
-    if (request->facts->notices[GW_LAUNCHES_WITHOUT_OPS] > 0) {
-        return "Kernels were launched, so the profiler failed to record them, or was collecting counters instead.";
-    }
-    return gw_format(request->pool, "The program ran none while it was recorded, or GPU tracing was off: %s.",
-                     gw_how_to_record(request->pool, trace, GW_RECORD_OPS));
-}
 
 static void add_host_side(const struct gw_request *request)
 {
@@ -310,45 +202,106 @@ static void add_host_side(const struct gw_request *request)
     gw_add_rows(request->result, &host_table, rows.items, gw_min_size(rows.count, 2 * TOP_KERNELS));
 }
 
-static void summarize_without_gpu(const struct gw_request *request)
+static void summarize_without_gpu(const struct gw_request *request, enum gw_run run)
 {
-    struct verdict verdict = {"The trace has no GPU work.", "all", GW_NULL, 0, 0, 0, GW_NULL};
+    struct verdict verdict = {
+        "The trace has no GPU work.", "all", GW_NULL, 0, 0, 0, GW_NULL, gw_run_name(run), .step_ns = GW_NULL};
+    const char *why = NULL;
 
-    if (request->trace->notices[GW_FOREIGN_DEVICE] > 0) {
+    if (run == GW_CAPTURE) {
+        verdict.verdict = gw_format(
+            request->pool, "This is the capture of a graph: %s launches were recorded into it, and did not run.",
+            gw_count(request->facts->captured_launches).text);
+        verdict.left_out_ns = gw_focus_of(request->view)->wall_ns;
+        why = "Its times say nothing of the program's speed. Give it as --capture with a trace that replays the graph, "
+              "whose kernels then get their operators.";
+    } else if (request->trace->notices[GW_FOREIGN_DEVICE] > 0) {
         verdict.verdict = "The trace has no work on an NVIDIA or AMD GPU.";
     }
     gw_add_rows(request->result, &verdict_table, &verdict, 1);
-    gw_note(request->result, "%s", why_no_work(request));
+    gw_note(request->result, "%s", why ? why : gw_why_no_work(request));
     add_host_side(request);
+}
+
+// ---- With GPU work ----
+
+static struct verdict verdict_of(const struct gw_request *request, const struct gw_inquiry *inquiry,
+                                 const share_list *kernels, const gw_texts *outline)
+{
+    static const char *const scopes[] = {"all", "steady steps", "steps", "main stretch", "timed calls"};
+    const struct gw_focus *focus = inquiry->focus;
+    struct gw_top_kernel top = {NULL};
+
+    GW_EACH (kernel, *kernels) {
+        top = !top.name && gw_equal(kernel->category, "other")
+                  ? (struct gw_top_kernel){kernel->short_name, kernel->time_ns}
+                  : top;
+    }
+    return (struct verdict){
+        .verdict = gw_verdict_of(request->pool, inquiry, top),
+        .scope = scopes[focus->left_out_ns > 0 ? focus->cut : GW_UNCUT],
+        .steps = focus->cut == GW_STEADY_STEPS ? focus->steps : GW_NULL,
+        .wall_ns = inquiry->wall_ns,
+        .busy_ns = inquiry->busy_ns,
+        .idle_ns = inquiry->wall_ns - inquiry->busy_ns,
+        .lead_ns = focus->lead_ns,
+        .run = gw_run_name(focus->run),
+        .bottleneck = gw_bottleneck_name(inquiry->bottleneck),
+        .outline = outline->count ? outline->items[0] : NULL,
+        .step_ns = gw_typical_step_ns(request->pool, focus),
+        .left_out_ns = focus->left_out_ns,
+        .unrecorded_ns = inquiry->idle.reason_ns[GW_UNRECORDED],
+    };
+}
+
+static const char *next_command(const struct gw_inquiry *inquiry)
+{
+    static const char *const by_bottleneck[] = {"kernels,layers TRACE", "comm TRACE", "copies TRACE",
+                                                "idle TRACE",           "gaps TRACE", "idle TRACE"};
+    GW_LISTS_ALL(by_bottleneck, GW_BOTTLENECKS);
+
+    return inquiry->findings.count > gw_top_findings_table.screen_rows ? "findings TRACE"
+           : inquiry->focus->run == GW_BENCHMARK
+               ? "diff BEFORE AFTER"
+               : by_bottleneck[inquiry->bottleneck == GW_BY_KERNELS &&
+                                       10 * inquiry->spent_ns[GW_BY_HOST] > inquiry->wall_ns
+                                   ? GW_BY_HOST
+                                   : inquiry->bottleneck];
+}
+
+void gw_fit_summary(struct gw_result *result, size_t first_table)
+{
+    gw_fit_screen(result, first_table, (const char *[]){"top_kernels", "busy_devices", "top_findings", NULL});
 }
 
 static void run_summary(const struct gw_request *request)
 {
-    if (request->trace->devices.count == 0) {
-        summarize_without_gpu(request);
+    const struct gw_focus *focus = gw_focus_of(request->view);
+
+    if (focus->run == GW_NO_RUN || focus->run == GW_CAPTURE) {
+        summarize_without_gpu(request, focus->run);
         return;
     }
     const struct gw_inquiry *inquiry = gw_inquire(request->view);
-    gw_findings findings = inquiry->findings;
+    const char *left_out = gw_left_out_in_words(request->pool, focus);
     share_list kernels = top_kernels(request, inquiry);
-    struct verdict verdict = {verdict_of(inquiry, &kernels),
-                              inquiry->steps ? "steady steps" : "all",
-                              inquiry->steps ? inquiry->steps : GW_NULL,
-                              inquiry->wall_ns,
-                              inquiry->busy_ns,
-                              inquiry->wall_ns - inquiry->busy_ns,
-                              inquiry->lead_ns};
+    gw_texts outline = gw_outline_of(request->pool, inquiry);
+    struct verdict verdict = verdict_of(request, inquiry, &kernels, &outline);
+    size_t first_table = request->result->tables.count;
 
     gw_add_rows(request->result, &verdict_table, &verdict, 1);
+    GW_EACH (line, outline) {
+        gw_note(request->result, "%s", *line);
+    }
+    if (left_out) {
+        gw_note(request->result, "%s", left_out);
+    }
     add_budget(request, inquiry);
-    add_devices(request);
-    note_steps(request, inquiry);
+    add_devices(request, focus->view);
     add_shares(request, &kernels_table, kernels, inquiry->wall_ns);
-    GW_ADD_TABLE(request->result, &gw_top_findings_table, findings);
-    gw_note_next_command(request->result, findings.count > gw_top_findings_table.screen_rows ? "findings TRACE"
-                                          : gw_ratio(verdict.idle_ns, verdict.wall_ns) >= NOTABLE_IDLE_SHARE
-                                              ? "idle TRACE"
-                                              : "kernels,layers TRACE");
+    GW_ADD_TABLE(request->result, &gw_top_findings_table, inquiry->findings);
+    gw_note_next_command(request->result, next_command(inquiry));
+    gw_fit_summary(request->result, first_table);
 }
 
 const struct gw_report gw_summary_report = {

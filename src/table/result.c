@@ -30,7 +30,7 @@ struct gw_table *gw_add_blank_table(struct gw_result *result, const struct gw_ta
     *table = (struct gw_table){spec,
                                result->report,
                                result->input,
-                               result->page_only,
+                               .page_only = result->page_only,
                                row_count,
                                gw_allocate(result->pool, row_count, spec->column_count * sizeof *table->values),
                                .is_main = gw_equal(spec->name, result->report)};

@@ -78,7 +78,9 @@ struct gw_table {
     const struct gw_table_spec *spec;
     const char *report; // that made it
     int64_t input;
-    bool page_only; // made for the HTML page, and left out of the other formats
+    bool off_screen;    // left out of text, unless it is asked for by name
+    size_t screen_rows; // in place of its spec's, unless 0
+    bool page_only;     // made for the HTML page, and left out of the other formats
     size_t row_count;
     struct gw_value *values; // row by row
     bool is_main;            // the one that stands for its report, where only one can

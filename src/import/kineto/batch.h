@@ -59,7 +59,7 @@ struct kineto_event {
     uint32_t detail;
     uint32_t node, external_id;
     uint8_t kind;
-    bool flag; // an op is in a graph; a range is a library's
+    bool flag; // an op is in a graph; a range is a library's; loading is the profiler's own work
 };
 
 // A line of a viewer's timeline.

@@ -212,6 +212,8 @@ static void commit_aside(struct kineto_import *import, struct kineto_parser *par
     if (event->kind == KINETO_WAIT) {
         aside.wait = parser->waits.items[event->detail];
         *GW_APPEND(import->pool, import->waits) = aside;
+    } else if (event->flag) {
+        *GW_APPEND(import->pool, import->overhead) = aside;
     } else {
         *GW_APPEND(import->pool, import->loading) = aside;
     }

@@ -20,7 +20,7 @@ struct kineto_device {
     GW_VECTOR(struct kineto_stretch) stretches;
 };
 
-// A wait, or a time when the driver was loading.
+// A wait, or a time when the driver was loading or the profiler was at work.
 struct kineto_aside {
     struct gw_wait wait;
     struct gw_span loading;
@@ -55,7 +55,7 @@ struct kineto_import {
     struct gw_intern device_rows;
     uint32_t latest_process;
     int64_t changes_of_process;
-    GW_VECTOR(struct kineto_aside) waits, loading;
+    GW_VECTOR(struct kineto_aside) waits, loading, overhead;
     GW_VECTOR(struct kineto_hip_call) hip_calls; // those that say more about their op than the op does
     GW_VECTOR(struct kineto_flow) flows;
     bool ops_have_correlations;

@@ -340,7 +340,9 @@ static enum kineto_kind kind_of_span(const struct kineto_category *category, str
     if (category->kind == KINETO_IGNORED && is_memory_event(name)) { // from PyTorch's exporter in Python
         return KINETO_MEMORY;
     }
-    return category->kind == KINETO_LOADING && !gw_slice_contains(name, "Loading") ? KINETO_IGNORED : category->kind;
+    return category->kind == KINETO_LOADING && !gw_names_loading(name) && !gw_names_profiler_overhead(name)
+               ? KINETO_IGNORED
+               : category->kind;
 }
 
 static enum kineto_kind kind_of(const struct kineto_category *category, const struct raw_event *raw)
@@ -379,6 +381,8 @@ static void describe(struct kineto_parser *parser, const struct raw_event *raw, 
     } else if (event->kind == KINETO_OPERATOR) {
         event->link = number(raw, SEQUENCE);
         event->detail = inputs_id(parser, raw);
+    } else if (event->kind == KINETO_LOADING) {
+        event->flag = !gw_names_loading(raw->name.raw);
     } else if (event->kind == KINETO_WAIT) {
         event->detail = wait_index(parser, raw);
     } else if (event->kind == KINETO_MEMORY) {

@@ -263,6 +263,9 @@ void kineto_assign_processes(struct kineto_import *import)
     GW_EACH (aside, import->loading) {
         gw_add_loading(trace, process_of_aside(&assigning, of_row, aside), aside->loading);
     }
+    GW_EACH (aside, import->overhead) {
+        gw_add_overhead(trace, process_of_aside(&assigning, of_row, aside), aside->loading);
+    }
     if (unstated) {
         gather_threads(&assigning);
     }

@@ -1,4 +1,5 @@
 #include "import/nsight/records.h"
+#include "import/calls.h"
 
 // A global id packs a machine, a process and a thread.
 #define ID_BITS 24
@@ -16,6 +17,7 @@ enum memory_kind {
 enum call_class {
     RUNTIME_CALL = 0,
     DRIVER_CALL = 1,
+    PROFILER_OVERHEAD = 3,
     DRIVER_OVERHEAD = 103
 };
 enum severity {
@@ -134,7 +136,11 @@ void nsight_add_copy(void *context, const int64_t *record)
     work.bytes = amount(record[NSIGHT_BYTES]);
     if (kind >= 0 && kind < (int64_t)GW_COUNT_OF(directions)) {
         work.direction = directions[kind];
-        work.migration = kind >= first_migration_kind;
+        int64_t cause = record[NSIGHT_MIGRATION_CAUSE];
+
+        work.migration = kind < first_migration_kind
+                             ? GW_NO_MIGRATION
+                             : (uint16_t)(GW_MIGRATED + (cause > 0 && cause < GW_MIGRATIONS - GW_MIGRATED ? cause : 0));
     }
     if (from && to) {
         work.pageable = record[NSIGHT_SOURCE_KIND] == PAGEABLE || record[NSIGHT_TARGET_KIND] == PAGEABLE;
@@ -163,6 +169,16 @@ void nsight_add_graph(void *context, const int64_t *record)
     gw_release(name.bytes);
 }
 
+void nsight_add_overhead(void *context, const int64_t *record)
+{
+    struct nsight_import *import = context;
+
+    if (record[NSIGHT_START] != GW_NULL && record[NSIGHT_END] >= record[NSIGHT_START]) {
+        *GW_APPEND(import->pool, import->overhead) =
+            (struct nsight_overhead){{record[NSIGHT_START], record[NSIGHT_END]}, record[NSIGHT_GLOBAL_ID]};
+    }
+}
+
 void nsight_add_call(void *context, const int64_t *record)
 {
     struct nsight_import *import = context;
@@ -177,9 +193,13 @@ void nsight_add_call(void *context, const int64_t *record)
     } else if (class == DRIVER_OVERHEAD) {
         struct gw_slice name = import->string(import->string_context, record[NSIGHT_CALL_NAME]);
 
-        if (name.bytes && gw_slice_contains(name, "Loading")) {
+        if (name.bytes && gw_names_loading(name)) {
             gw_add_loading(import->trace, process_of(import->trace, record[NSIGHT_GLOBAL_ID]), span);
+        } else if (name.bytes && gw_names_profiler_overhead(name)) {
+            nsight_add_overhead(import, record);
         }
+    } else if (class == PROFILER_OVERHEAD) {
+        nsight_add_overhead(import, record);
     }
 }
 
@@ -304,6 +324,13 @@ static void find_gpu(const struct nsight_import *import, struct gw_device *devic
 void nsight_finish(struct nsight_import *import)
 {
     import->trace->vendor = GW_NVIDIA;
+    GW_EACH (overhead, import->overhead) { // the profiler's own threads hold nobody up
+        uint32_t thread = gw_map_get(&import->threads, (uint64_t)overhead->global_id);
+
+        if (thread != GW_NONE) {
+            gw_add_overhead(import->trace, import->trace->threads.items[thread].process, overhead->span);
+        }
+    }
     gw_join_events(import->pool, import->trace, &import->event_uses);
     GW_EACH (device, import->trace->devices) {
         find_gpu(import, device);

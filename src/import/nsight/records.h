@@ -15,7 +15,8 @@ enum nsight_kernel_field {
     NSIGHT_KERNEL_NAME = NSIGHT_OP_FIELDS, NSIGHT_GRID, NSIGHT_BLOCK = NSIGHT_GRID + 3,
     NSIGHT_REGISTERS = NSIGHT_BLOCK + 3, NSIGHT_STATIC_SHARED, NSIGHT_DYNAMIC_SHARED, NSIGHT_MAX_FIELDS,
 };
-enum nsight_copy_field { NSIGHT_BYTES = NSIGHT_OP_FIELDS, NSIGHT_COPY_KIND, NSIGHT_SOURCE_KIND, NSIGHT_TARGET_KIND };
+enum nsight_copy_field { NSIGHT_BYTES = NSIGHT_OP_FIELDS, NSIGHT_COPY_KIND, NSIGHT_SOURCE_KIND, NSIGHT_TARGET_KIND,
+    NSIGHT_MIGRATION_CAUSE };
 enum nsight_sync_field { NSIGHT_EVENT = NSIGHT_OP_FIELDS, NSIGHT_EVENT_USE };
 enum nsight_call_field { NSIGHT_CALL_NAME = NSIGHT_GLOBAL_ID + 1, NSIGHT_CALL_CLASS };
 enum nsight_nvtx_field { NSIGHT_NVTX_TYPE = NSIGHT_GLOBAL_ID + 1, NSIGHT_NVTX_TEXT_ID, NSIGHT_NVTX_DOMAIN };
@@ -35,6 +36,11 @@ struct nsight_ordinal {
     int64_t gpu_id, ordinal, pid;
 };
 
+struct nsight_overhead {
+    struct gw_span span;
+    int64_t global_id;
+};
+
 struct nsight_import {
     struct gw_pool *pool;
     struct gw_trace *trace;
@@ -47,6 +53,7 @@ struct nsight_import {
 
     GW_VECTOR(struct nsight_gpu) gpus;
     GW_VECTOR(struct nsight_ordinal) ordinals;
+    GW_VECTOR(struct nsight_overhead) overhead;
     gw_event_uses event_uses;
     struct gw_map names, call_names, threads;
 };
@@ -57,6 +64,7 @@ void nsight_add_copy(void *context, const int64_t *record);
 void nsight_add_fill(void *context, const int64_t *record);
 void nsight_add_graph(void *context, const int64_t *record);
 void nsight_add_call(void *context, const int64_t *record); // also the driver's overhead
+void nsight_add_overhead(void *context, const int64_t *record);
 void nsight_add_sync(void *context, const int64_t *record);
 void nsight_add_event_record(void *context, const int64_t *record);
 void nsight_add_memory_event(void *context, const int64_t *record);

@@ -199,7 +199,7 @@ static enum record_kind read_gpu_record(struct nsight_import *import, struct gw_
         nsight_add_kernel(import, record);
         return KERNELS;
     case COPY:
-        PICK(record + NSIGHT_GRAPH_NODE, &numbers, 0, 1, 2, 4, 5);
+        PICK(record + NSIGHT_GRAPH_NODE, &numbers, 0, 1, 2, 4, 5, 10);
         nsight_add_copy(import, record);
         return COPIES;
     case FILL:
@@ -255,7 +255,7 @@ static enum record_kind read_event(struct nsight_import *import, struct gw_slice
     if (payload.number == CALL_PAYLOAD && type == CALL_TYPE) {
         gw_proto_read_numbers(payload.bytes, &numbers);
         PICK(record, &numbers, 1, 2, 3, 13, 7, 6);
-        if (record[NSIGHT_CALL_CLASS] <= 1 || import->exports_overhead) {
+        if (record[NSIGHT_CALL_CLASS] <= 3 || import->exports_overhead) {
             nsight_add_call(import, record);
         }
         return record[NSIGHT_CALL_CLASS] <= 1 ? CALLS : OTHERS;

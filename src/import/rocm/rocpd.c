@@ -338,7 +338,7 @@ static void open_set(struct table_set *set)
     if (schema && gw_leading_number(schema) != SUPPORTED_SCHEMA) {
         gw_fail(GW_ERROR_INPUT,
                 "is a rocpd database of schema %lld, and gpuwhy reads schema %d; convert it with "
-                "`rocpd convert --output-format csv`, or record with --output-format csv",
+                "`rocpd convert -i FILE --output-format csv`, or record with --output-format csv",
                 (long long)gw_or(gw_leading_number(schema), 0), SUPPORTED_SCHEMA);
     }
     gw_add_property(set->trace, "rocpd schema", schema);

@@ -1,0 +1,63 @@
+// Copies and fills that no kernel hides, where their memory is not to blame.
+#include "findings/rule.h"
+
+struct state {
+    int64_t link_ns; // of those between the host and a GPU
+    int64_t bytes, copy_ns;
+    int64_t copies;
+};
+
+static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
+{
+    struct state *state = account->state;
+
+    GW_EACH_OP (op, gpu) {
+        const struct gw_work *work =
+            gw_category_of(gpu->view->facts, op) == GW_MEMORY ? gw_work_of(gpu->view->trace, op) : NULL;
+
+        if (!work || (work->migration && work->migration != GW_PREFETCHED) || gw_is_slow_for_being_pageable(work) ||
+            gw_is_mpis(gpu->view->facts, op)) {
+            continue;
+        }
+        gw_charge_op(account, op, gw_budget_ns(gpu, op));
+        if (work->direction == GW_TO_DEVICE || work->direction == GW_TO_HOST) {
+            *state = (struct state){state->link_ns + gw_budget_ns(gpu, op), gw_add(state->bytes, work->bytes),
+                                    state->copy_ns + GW_DURATION(op), state->copies + 1};
+        }
+    }
+}
+
+static bool describe(const struct gw_account *account, struct gw_finding *finding)
+{
+    const struct state *state = account->state;
+    int64_t kernels_ns = account->inquiry->busy_ns - account->inquiry->category_ns[GW_MEMORY];
+
+    if (2 * state->link_ns < account->time_ns) {
+        finding->title = "Copies and fills within the GPU take its time";
+        finding->evidence = GW_SAY("%s ran with no kernel beside them, above all %s.", gw_count(account->count).text,
+                                   gw_top_op_name(account));
+        finding->fix = "Work in place or swap the buffers, and let the kernel that writes a buffer initialise it.";
+        return true;
+    }
+    finding->title = "The GPU computes nothing while data is copied";
+    finding->evidence =
+        GW_SAY("%s copies to and from the host%s; kernels ran for %s.", gw_count(state->copies).text,
+               state->bytes > 0 ? GW_SAY(" moved %s at %s GB/s", gw_size(state->bytes).text,
+                                         gw_rounded(gw_ratio(state->bytes, gw_max(1, state->copy_ns))).text)
+                                : GW_SAY(" took %s", gw_time(state->copy_ns).text),
+               gw_time(kernels_ns).text);
+    finding->fix =
+        kernels_ns < state->link_ns
+            ? "Overlap cannot hide this much: keep the data on the GPU between kernels, and move only what changed."
+            : "Copy asynchronously on another stream while kernels run, or keep the data on the GPU.";
+    return true;
+}
+
+const struct gw_rule gw_exposed_copy_rule = {
+    .id = "exposed-copy",
+    .min_percent = 10,
+    .explains = GW_BY_COPIES,
+    .examine = examine,
+    .state_bytes = sizeof(struct state),
+    .describe = describe,
+};

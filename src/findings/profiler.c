@@ -1,0 +1,22 @@
+// The GPU waits for the profiler.
+#include "findings/rule.h"
+
+static bool describe(const struct gw_account *account, struct gw_finding *finding)
+{
+    finding->title = "The GPU waits for the profiler's own overhead";
+    finding->evidence =
+        GW_SAY("The profiler held up a call %s, by its own records. The program does not pay this otherwise.",
+               gw_how_often(account));
+    finding->site = NULL;
+    finding->fix = "Let the profiler warm up before the part that counts, or record a longer stretch.";
+    return true;
+}
+
+const struct gw_rule gw_profiler_rule = {
+    .id = "profiler-overhead",
+    .min_percent = 5,
+    .explains = GW_BY_HOST,
+    .reasons = GW_REASON(GW_PROFILER) | GW_REASON(GW_PROFILED_LAUNCH),
+    .waiting = "waiting for the profiler's own overhead",
+    .describe = describe,
+};

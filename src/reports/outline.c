@@ -1,0 +1,237 @@
+// One line in the owner's language: tokens for a server, phases for a training run, calls for a benchmark.
+#include <math.h>
+
+#include "derive/names.h"
+#include "findings/rule.h"
+#include "reports/verdict.h"
+
+#define MAX_IN_MS_NS (100 * GW_SECOND) // so that a step's small parts can be read
+#define MIN_TELLING_NS (100 * GW_US)
+
+// The focus's steps of one kind, over all devices.
+struct measures {
+    struct gw_stats walls;
+    int64_t batch, tokens, context; // medians
+    double tokens_per_s;
+};
+
+static struct measures measure(struct gw_pool *pool, const struct gw_focus *focus, enum gw_step_kind kind)
+{
+    enum {
+        WALL,
+        BATCH,
+        TOKENS,
+        CONTEXT,
+        MEASURES
+    };
+    gw_numbers values[MEASURES] = {0};
+    int64_t tokens = 0;
+
+    for (size_t i = 0; focus->cut != GW_TIMED_CALLS && !focus->view->cut_across_steps && i < focus->view->gpus.count;
+         i++) {
+        struct gw_gpu_view *gpu = &focus->view->gpus.items[i];
+        const struct gw_steps *steps = gw_steps_of(gpu);
+
+        GW_EACH (step, steps->all) {
+            bool is_lone = focus->cut == GW_OWN_STEPS && steps->all.count == 1;
+            const int64_t own[] = {is_lone ? gw_wall_ns(gw_timeline_of(gpu)) : gw_length_ns(gw_own_window(step)),
+                                   step->batch, step->tokens, step->context};
+
+            for (int each = 0; step->kind == kind && gw_is_steady(steps, step) && each < MEASURES; each++) {
+                if (own[each] != GW_NULL) {
+                    *GW_APPEND(pool, values[each]) = own[each];
+                }
+                tokens = each == TOKENS ? gw_add(tokens, step->tokens) : tokens;
+            }
+        }
+    }
+    struct gw_stats walls = gw_stats_of(&values[WALL]);
+
+    return (struct measures){walls, gw_median(&values[BATCH]), gw_median(&values[TOKENS]), gw_median(&values[CONTEXT]),
+                             gw_ratio(tokens, walls.total_ns) * GW_SECOND};
+}
+
+int64_t gw_typical_step_ns(struct gw_pool *pool, const struct gw_focus *focus)
+{
+    struct gw_stats main = {.median_ns = GW_NULL};
+
+    for (enum gw_step_kind kind = 0; kind < GW_STEP_KINDS; kind++) {
+        struct gw_stats own = measure(pool, focus, kind).walls;
+
+        main = own.total_ns > main.total_ns ? own : main;
+    }
+    return main.median_ns;
+}
+
+static void put_serving(struct gw_buffer *line, enum gw_step_kind kind, const struct measures *measures)
+{
+    bool is_a_token = kind == GW_DECODE && measures->tokens == measures->batch;
+
+    gw_put(line, gw_step_kind_name(kind));
+    if (measures->batch != GW_NULL) {
+        gw_putf(line, " · batch %s", gw_count(measures->batch).text);
+    }
+    if (measures->context != GW_NULL) {
+        gw_putf(line, " · context %s", gw_count(measures->context).text);
+    }
+    if (!is_a_token && measures->tokens != GW_NULL) {
+        gw_putf(line, " · %s", gw_counted(measures->tokens, "token").text);
+    }
+    gw_putf(line, " · %s a %s", gw_time(measures->walls.median_ns).text, is_a_token ? "token" : "step");
+    if (measures->tokens_per_s > 0 && measures->tokens_per_s < 1e15) {
+        double unit = pow(10, fmax(0, floor(log10(measures->tokens_per_s)) - 2)); // three digits
+
+        gw_putf(line, " · %s tokens/s", gw_count(llround(round(measures->tokens_per_s / unit) * unit)).text);
+    }
+}
+
+// In the unit in which the step's time is shown.
+static void put_part(struct gw_buffer *line, const char *name, int64_t time_ns, int64_t step_ns)
+{
+    int64_t unit_ns = step_ns >= MAX_IN_MS_NS ? GW_SECOND : step_ns >= GW_MS ? GW_MS : GW_US;
+    double amount = gw_ratio(time_ns, unit_ns);
+
+    gw_putf(line,
+            amount >= 10 || amount < 0.005 ? " · %s %.0f"
+            : amount >= 1                  ? " · %s %.1f"
+                                           : " · %s %.2f",
+            name, amount);
+}
+
+static int64_t peak_bytes(const struct gw_view *view)
+{
+    int64_t peak = GW_NULL;
+
+    GW_EACH (event, view->trace->memory) {
+        if (event->device != GW_NULL && event->allocated_bytes > peak &&
+            gw_host_shows(view, event->process, event->at_ns)) {
+            peak = event->allocated_bytes;
+        }
+    }
+    return peak;
+}
+
+// The budget of each phase's ops, as a mean for a step. Returns false unless the program trains.
+static bool put_phases(struct gw_buffer *line, const struct gw_inquiry *inquiry, int64_t step_ns)
+{
+    static const enum gw_phase order[] = {GW_DATA_PHASE,     GW_FORWARD_PHASE,   GW_RECOMPUTE_PHASE,
+                                          GW_BACKWARD_PHASE, GW_OPTIMIZER_PHASE, GW_OTHER_PHASE};
+    int64_t phase_ns[GW_PHASES] = {[GW_DATA_PHASE] = gw_account_of(inquiry, &gw_data_loader_rule)->idle_ns};
+    int64_t steps = inquiry->focus->steps;
+
+    if (steps == 0 || !(gw_traits_in_trace(inquiry->facts) & (GW_IN_OPERATOR | GW_IN_AUTOGRAD | GW_NAMED_BACKWARD))) {
+        return false;
+    }
+    GW_EACH (gpu, inquiry->view->gpus) {
+        GW_EACH_OP (op, gpu) {
+            if (gw_category_of(inquiry->facts, op) != GW_COMMUNICATION) {
+                phase_ns[gw_phase_of_op(inquiry->facts, op)] += gw_budget_ns(gpu, op);
+            }
+        }
+    }
+    for (size_t i = 0; phase_ns[GW_BACKWARD_PHASE] > 0 && i < GW_COUNT_OF(order); i++) {
+        if (phase_ns[order[i]] > (order[i] == GW_OTHER_PHASE ? inquiry->wall_ns / 20 : 0)) {
+            put_part(line, gw_phase_name(order[i]), phase_ns[order[i]] / steps, step_ns);
+        }
+    }
+    if (phase_ns[GW_BACKWARD_PHASE] > 0 && inquiry->category_ns[GW_COMMUNICATION] > 0) {
+        put_part(line, "exposed communication", inquiry->category_ns[GW_COMMUNICATION] / steps, step_ns);
+    }
+    int64_t idle_ns = inquiry->wall_ns - inquiry->busy_ns - gw_account_of(inquiry, &gw_data_loader_rule)->idle_ns;
+
+    if (phase_ns[GW_BACKWARD_PHASE] > 0 && idle_ns > inquiry->wall_ns / 20) {
+        put_part(line, "idle", idle_ns / steps, step_ns);
+    }
+    return phase_ns[GW_BACKWARD_PHASE] > 0;
+}
+
+static void put_plain_steps(struct gw_buffer *line, const struct gw_inquiry *inquiry, const struct gw_stats *walls)
+{
+    if (walls->median_ns >= GW_SECOND && walls->median_ns < MAX_IN_MS_NS) {
+        gw_putf(line, "step %s ms", gw_count((walls->median_ns + GW_MS / 2) / GW_MS).text);
+    } else {
+        gw_putf(line, "step %s", gw_time(walls->median_ns).text);
+    }
+    if (!put_phases(line, inquiry, walls->median_ns) && walls->calls > 1) {
+        gw_putf(line, " (%s to %s)", gw_time(walls->min_ns).text, gw_time(walls->max_ns).text);
+    }
+    if (peak_bytes(inquiry->view) != GW_NULL) {
+        gw_putf(line, " · peak %s", gw_size(peak_bytes(inquiry->view)).text);
+    }
+}
+
+static const char *benchmark_line(struct gw_pool *pool, const struct gw_inquiry *inquiry)
+{
+    gw_numbers durations = {0};
+    int64_t kernels_ns = 0;
+
+    GW_EACH (gpu, inquiry->focus->whole->gpus) {
+        GW_EACH (op, gpu->device->ops) {
+            kernels_ns += gw_category_of(inquiry->facts, op) == GW_MEMORY ? 0 : GW_DURATION(op);
+            if (op->name == inquiry->focus->kernel) {
+                *GW_APPEND(pool, durations) = GW_DURATION(op);
+            }
+        }
+    }
+    struct gw_stats stats = gw_stats_of(&durations);
+
+    return gw_format(pool, "%s · median %s · p90 %s · %s of kernel time", gw_counted(stats.calls, "call").text,
+                     gw_time(stats.median_ns).text, gw_time(stats.p90_ns).text,
+                     gw_percent(gw_ratio(stats.total_ns, kernels_ns)).text);
+}
+
+// The share of the time with communication in which compute ran too.
+static const char *hidden_communication(struct gw_pool *pool, const struct gw_inquiry *inquiry)
+{
+    int64_t union_ns = 0;
+
+    GW_EACH (gpu, inquiry->view->gpus) {
+        int64_t until_ns = GW_NULL;
+
+        GW_EACH_OP (op, gpu) {
+            if (gw_category_of(inquiry->facts, op) == GW_COMMUNICATION) {
+                union_ns +=
+                    gw_counted_ns(gpu, (struct gw_span){gw_max(op->start_ns, until_ns), gw_max(op->end_ns, until_ns)});
+                until_ns = gw_max(until_ns, op->end_ns);
+            }
+        }
+    }
+    return union_ns > 0 ? gw_format(pool, "communication %s hidden",
+                                    gw_percent(1 - gw_ratio(inquiry->category_ns[GW_COMMUNICATION], union_ns)).text)
+                        : NULL;
+}
+
+gw_texts gw_outline_of(struct gw_pool *pool, const struct gw_inquiry *inquiry)
+{
+    const char *hidden = hidden_communication(pool, inquiry);
+    gw_texts lines = {0};
+
+    if (inquiry->focus->cut == GW_TIMED_CALLS) {
+        *GW_APPEND(pool, lines) = benchmark_line(pool, inquiry);
+    }
+    for (enum gw_step_kind kind = 0; kind < GW_STEP_KINDS; kind++) {
+        struct measures measures = measure(pool, inquiry->focus, kind);
+        struct gw_buffer line = {.pool = pool};
+
+        if (measures.walls.calls == 0) {
+            continue;
+        }
+        if (kind == GW_PLAIN_STEP) {
+            put_plain_steps(&line, inquiry, &measures.walls);
+        } else {
+            put_serving(&line, kind, &measures);
+        }
+        *GW_APPEND(pool, lines) = gw_buffer_text(&line);
+    }
+    if (hidden && lines.count > 0) {
+        GW_LAST(lines) = gw_format(pool, "%s · %s", GW_LAST(lines), hidden);
+    } else if (hidden) {
+        *GW_APPEND(pool, lines) = hidden;
+    }
+    if (inquiry->focus->run == GW_SINGLE && inquiry->focus->cut != GW_UNCUT && inquiry->busy_ns < MIN_TELLING_NS) {
+        *GW_APPEND(pool, lines) =
+            gw_format(pool, "The GPU worked for only %s, so first-time costs rule. Warm up, and record more.",
+                      gw_time(inquiry->busy_ns).text);
+    }
+    return lines;
+}
