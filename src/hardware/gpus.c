@@ -1,0 +1,251 @@
+#include "hardware/gpus.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <strings.h>
+
+#include "base/embed.h"
+#include "base/fail.h"
+#include "base/units.h"
+
+GW_EMBED(gw_built_in_gpus, "src/hardware/gpus.table");
+
+#define MAX_CELLS 12
+#define GPU_CELLS 12
+#define ARCHITECTURE_CELLS 9
+#define MAX_FIGURE 1e9
+
+struct row {
+    const char *names, *architecture;
+    struct gw_gpu_limits limits;
+};
+
+struct gw_gpu_table {
+    GW_VECTOR(struct row) rows; // the user's first
+    GW_VECTOR(struct gw_architecture) architectures;
+    size_t own_rows;
+    const struct row *chosen;
+};
+
+const char *gw_precision_name(enum gw_precision precision)
+{
+    static const char *const names[] = {"fp64", "fp32", "tf32", "fp16", "fp8", "fp4"};
+    GW_LISTS_ALL(names, GW_PRECISIONS);
+
+    return names[precision];
+}
+
+// ---- Reading ----
+
+struct line {
+    const char *place;
+    struct gw_slice cells[MAX_CELLS + 1];
+    size_t count;
+};
+
+static double figure(const struct line *line, size_t cell, bool may_be_zero)
+{
+    int64_t thousandths = gw_parse_decimal(line->cells[cell], 3);
+
+    if (gw_slice_is(line->cells[cell], "-")) {
+        return nan("");
+    }
+    if (thousandths < !may_be_zero || (double)thousandths > 1000 * MAX_FIGURE) {
+        gw_fail(GW_ERROR_USAGE, "%s: cell %zu must be a number above 0, or - if it is unknown", line->place, cell + 1);
+    }
+    return (double)thousandths / 1000;
+}
+
+static int64_t whole_figure(const struct line *line, size_t cell, bool may_be_zero)
+{
+    double value = figure(line, cell, may_be_zero);
+
+    if (!(value >= !may_be_zero) || value > INT16_MAX) {
+        gw_fail(GW_ERROR_USAGE, "%s: cell %zu must be a whole number up to 32767", line->place, cell + 1);
+    }
+    return (int64_t)value;
+}
+
+static void add_line(struct gw_pool *pool, struct gw_gpu_table *table, const struct line *line)
+{
+    const char *name = line->count > 1 ? gw_copy_bytes(pool, line->cells[1].bytes, line->cells[1].length) : "";
+
+    if (gw_slice_is(line->cells[0], "architecture") && line->count == ARCHITECTURE_CELLS && *name) {
+        *GW_APPEND(pool, table->architectures) =
+            (struct gw_architecture){name,
+                                     whole_figure(line, 2, false),
+                                     whole_figure(line, 3, false),
+                                     whole_figure(line, 4, false),
+                                     whole_figure(line, 5, false),
+                                     whole_figure(line, 6, false),
+                                     whole_figure(line, 7, false) * (int64_t)GW_KIB,
+                                     whole_figure(line, 8, true) * (int64_t)GW_KIB};
+        return;
+    }
+    if (!gw_slice_is(line->cells[0], "gpu") || line->count != GPU_CELLS || !*name) {
+        gw_fail(GW_ERROR_USAGE,
+                "%s: expected \"gpu | name | architecture | units | fp64 | fp32 | tf32 | fp16 | fp8 | fp4 | memory | "
+                "link\", in TFLOP/s and GB/s",
+                line->place);
+    }
+    struct row row = {name,
+                      gw_copy_bytes(pool, line->cells[2].bytes, line->cells[2].length),
+                      {gw_copy_bytes(pool, name, strcspn(name, ",")), NULL,
+                       isnan(figure(line, 3, false)) ? GW_NULL : whole_figure(line, 3, false),
+                       .memory_bytes_per_ns = figure(line, 10, false), .link_bytes_per_ns = figure(line, 11, false)}};
+
+    for (size_t precision = 0; precision < GW_PRECISIONS; precision++) {
+        row.limits.flops_per_ns[precision] = 1000 * figure(line, 4 + precision, false);
+    }
+    *GW_APPEND(pool, table->rows) = row;
+}
+
+static void read_table(struct gw_pool *pool, struct gw_gpu_table *table, const char *text, const char *path)
+{
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(pool);
+    struct gw_slice rest =
+        gw_slice_of(text + (gw_starts_with(text, GW_BYTE_ORDER_MARK) ? strlen(GW_BYTE_ORDER_MARK) : 0));
+    char line_end = strchr(text, '\n') ? '\n' : '\r';
+    struct gw_slice whole;
+
+    for (int number = 1; gw_split(&rest, line_end, &whole); number++) {
+        struct line line = {path ? gw_format(scratch, "%s:%d", path, number) : "the built-in table"};
+
+        whole = gw_trim(whole);
+        if (whole.length == 0 || whole.bytes[0] == '#') {
+            continue;
+        }
+        for (struct gw_slice cell; line.count <= MAX_CELLS && gw_split(&whole, '|', &cell);) {
+            line.cells[line.count++] = gw_trim(cell);
+        }
+        add_line(pool, table, &line);
+    }
+}
+
+// ---- Finding ----
+
+static bool has_word(const char *name, struct gw_slice word)
+{
+    for (const char *at = name; *at; at++) {
+        if ((at == name || !gw_is_alphanumeric(at[-1])) && strncasecmp(at, word.bytes, word.length) == 0 &&
+            !gw_is_alphanumeric(at[word.length])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_named(const char *name, struct gw_slice pattern)
+{
+    static const char *const variants[] = {"Ti", "SUPER", "Laptop", "Mobile", "MIG", "D"};
+    struct gw_slice rest = pattern;
+
+    for (struct gw_slice word; gw_split(&rest, ' ', &word);) {
+        if (word.length > 0 && !has_word(name, word)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < GW_COUNT_OF(variants); i++) {
+        if (has_word(name, gw_slice_of(variants[i])) && !gw_slice_contains(pattern, variants[i])) {
+            return false;
+        }
+    }
+    return pattern.length > 0;
+}
+
+static const struct row *find_row(const struct gw_gpu_table *table, const char *name, int64_t units)
+{
+    GW_EACH (row, table->rows) {
+        bool has_units = units == GW_NULL || row->limits.units == GW_NULL || row->limits.units == units;
+
+        for (struct gw_slice rest = gw_slice_of(row->names), pattern;
+             name && has_units && gw_split(&rest, ',', &pattern);) {
+            if (is_named(name, gw_trim(pattern))) {
+                return row;
+            }
+        }
+    }
+    return NULL;
+}
+
+static _Noreturn void fail_for_choice(struct gw_pool *pool, const struct gw_gpu_table *table, const char *choice)
+{
+    struct gw_buffer names = {.pool = pool};
+
+    GW_EACH (row, table->rows) {
+        gw_putf(&names, "%s%s", names.length ? ", " : "", row->limits.name);
+    }
+    gw_fail(GW_ERROR_USAGE, "--gpu %s: is neither a file nor a GPU that gpuwhy knows. It knows %s", choice,
+            gw_buffer_text(&names));
+}
+
+const struct gw_gpu_table *gw_gpu_table_new(struct gw_pool *pool, const char *choice, const char *user_text)
+{
+    struct gw_gpu_table *table = GW_NEW(pool, struct gw_gpu_table);
+
+    read_table(pool, table, user_text ? user_text : "", choice);
+    table->own_rows = table->rows.count;
+    if (user_text && table->own_rows == 0) {
+        gw_fail(GW_ERROR_USAGE, "%s: has no line that begins with \"gpu |\"", choice);
+    }
+    read_table(pool, table, gw_built_in_gpus, NULL);
+    table->chosen = user_text ? table->rows.items : find_row(table, choice, GW_NULL);
+    if (choice && !table->chosen) {
+        fail_for_choice(pool, table, gw_copy_text(pool, choice));
+    }
+    return table;
+}
+
+// AMD's families share a row: gfx110 stands for gfx1100 to gfx1103.
+static const struct gw_architecture *find_architecture(const struct gw_gpu_table *table, const char *name)
+{
+    GW_EACH (each, table->architectures) {
+        if (gw_starts_with(name, "gfx") ? gw_starts_with(name, each->name) : gw_equal(name, each->name)) {
+            return each;
+        }
+    }
+    return NULL;
+}
+
+static const struct gw_architecture *recorded_architecture(const struct gw_facts *facts, const struct gw_gpu *gpu)
+{
+    static const char *const instinct[] = {"gfx90a", NULL, NULL, NULL, "gfx942", "gfx950"}; // by the minor version of 9
+    char name[32] = "";
+
+    if (gpu->architecture != GW_NONE) {
+        return find_architecture(facts->options.gpus, gw_text(facts->trace, gpu->architecture));
+    }
+    if (gpu->major > 0 && gpu->major < 100 && gpu->minor >= 0 && gpu->minor < 10) {
+        const char *known =
+            facts->trace->vendor == GW_AMD && gpu->major == 9 && gpu->minor <= 5 ? instinct[gpu->minor] : NULL;
+
+        snprintf(name, sizeof name, facts->trace->vendor == GW_AMD ? "gfx%d%d" : "sm_%d%d", (int)gpu->major,
+                 (int)gpu->minor);
+        return find_architecture(facts->options.gpus, known ? known : name);
+    }
+    return NULL;
+}
+
+struct gw_gpu_limits gw_limits_of(const struct gw_facts *facts, const struct gw_device *device)
+{
+    const struct gw_gpu_table *table = facts->options.gpus;
+    int64_t units = device->gpu.units > 0 ? device->gpu.units : GW_NULL;
+    const struct row *row = find_row(table, gw_text(facts->trace, device->gpu.name), units);
+    const struct gw_architecture *architecture = recorded_architecture(facts, &device->gpu);
+
+    // A name serves a trace that has none. A file of the user's own outranks the built-in table.
+    row = !row || (table->own_rows > 0 && GW_INDEX_OF(table->rows, row) >= table->own_rows) ? table->chosen : row;
+    struct gw_gpu_limits limits =
+        row ? row->limits
+            : (struct gw_gpu_limits){NULL,    NULL,   GW_NULL, {nan(""), nan(""), nan(""), nan(""), nan(""), nan("")},
+                                     nan(""), nan("")};
+
+    limits.architecture = architecture || !row ? architecture : find_architecture(table, row->architecture);
+    limits.units = gw_or(units, limits.units);
+    // RDNA gives a workgroup to a pair of compute units. HIP counts those pairs, and rocprofv3 the units.
+    if (units != GW_NULL && device->gpu.architecture != GW_NONE &&
+        gw_starts_with_any(gw_text(facts->trace, device->gpu.architecture), "gfx10|gfx11|gfx120")) {
+        limits.units = gw_max(1, units / 2);
+    }
+    return limits;
+}

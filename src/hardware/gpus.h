@@ -1,0 +1,38 @@
+// What a GPU can do, from gpus.table and the user's --gpu. What the trace itself records comes first.
+#pragma once
+
+#include "derive/facts.h"
+
+enum gw_precision {
+    GW_FP64,
+    GW_FP32,
+    GW_TF32,
+    GW_FP16, // and BF16
+    GW_FP8,  // and INT8
+    GW_FP4,
+    GW_PRECISIONS
+};
+
+// Of one SM or compute unit.
+struct gw_architecture {
+    const char *name;
+    int64_t lanes, threads, blocks, registers, register_step, shared_bytes, reserved_bytes;
+};
+
+// What is unknown is NULL, GW_NULL or NaN.
+struct gw_gpu_limits {
+    const char *name;
+    const struct gw_architecture *architecture;
+    int64_t units; // to which workgroups are given
+    double flops_per_ns[GW_PRECISIONS];
+    double memory_bytes_per_ns, link_bytes_per_ns;
+};
+
+struct gw_gpu_table;
+
+// `choice` is the name of a GPU or NULL; `user_text` is a file of the user's or NULL. A bad one is a usage error.
+const struct gw_gpu_table *gw_gpu_table_new(struct gw_pool *pool, const char *choice, const char *user_text);
+
+struct gw_gpu_limits gw_limits_of(const struct gw_facts *facts, const struct gw_device *device);
+
+const char *gw_precision_name(enum gw_precision precision);
