@@ -106,11 +106,14 @@ static bool read_options(struct run *run)
         .within = values[WITHIN],
         .from = values[FROM],
         .to = values[TO],
+        .gpu = values[GPU],
+        .capture = values[CAPTURE],
         .scope = values[FOCUS]   ? "focus"
                  : values[WHOLE] ? "whole"
                                  : NULL,
         .progress = show_progress,
-        .flags = (values[MERGE] ? GW_OPEN_MERGE : 0U) | (values[USE_NSYS] ? GW_OPEN_USE_NSYS : 0U),
+        .flags = (values[MERGE] ? GW_OPEN_MERGE : 0U) | (values[USE_NSYS] ? GW_OPEN_USE_NSYS : 0U) |
+                 (values[NO_GAINS] ? GW_OPEN_NO_GAINS : 0U),
     };
     run->query = (struct gw_query){
         .size = sizeof run->query,
@@ -118,6 +121,8 @@ static bool read_options(struct run *run)
         .match = values[MATCH],
         .sort = values[SORT],
         .min = values[MIN],
+        .fix = values[FIX],
+        .speed_up = values[SPEED_UP],
         .fail_over = values[FAIL_OVER],
         .gate = values[GATE],
         .shard = values[SHARD],
@@ -370,5 +375,7 @@ int main(int count, char **given)
     gw_close(run.sessions[0]);
     gw_close(run.sessions[1]);
     free(words);
+    free(run.arguments.joined[FIX]);
+    free(run.arguments.joined[SPEED_UP]);
     return (int)run.status;
 }

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -32,6 +33,9 @@ const struct option_text options[OPTION_COUNT] = {
     [BY] = {"by", 0, "WHAT", "family op shape site frame range kernel", ONLY(REPORT) | ONLY(DIFF),
             "group rows; diff takes kernel, op or range"},
     [MIN] = {"min", 0, "TIME", NULL, ONLY(REPORT), "gaps: leave out shorter ones"},
+    [FIX] = {"fix", 0, "ID[,ID]", NULL, ONLY(REPORT), "whatif: replay with these findings fixed"},
+    [SPEED_UP] = {"speed-up", 0, "WHAT=FACTOR", NULL, ONLY(REPORT),
+                  "whatif: host, a category or a regex, such as conv=2"},
     [DEVICE] = {"device", 0, "N", NULL, ANY, "only this GPU"},
     [STEPS] = {"steps", 0, "A[-B]", NULL, ANY, "only these steps, counted from 1"},
     [WITHIN] = {"within", 0, "RANGE", NULL, ANY, "only what a range launched, by its name or a regex"},
@@ -41,6 +45,8 @@ const struct option_text options[OPTION_COUNT] = {
     [WHOLE] = {"whole", 0, NULL, NULL, ANY, "summary, findings, diff, ranks: leave nothing out"},
     [STEP] = {"step", 0, "REGEX", NULL, ANY, "the ranges that mark steps"},
     [RULES] = {"rules", 0, "FILE", NULL, ANY, "your own kernel categories"},
+    [GPU] = {"gpu", 0, "NAME|FILE", NULL, ANY, "the GPU, if the trace names none or gpuwhy does not know it"},
+    [CAPTURE] = {"capture", 0, "FILE", NULL, ANY, "the trace in which the graphs were captured"},
     [MERGE] = {"merge", 0, NULL, NULL, ~(ONLY(DIGEST) | ONLY(RANKS)), "report several inputs as one"},
     [FAIL_OVER] = {"fail-over", 0, "PERCENT", NULL, ONLY(DIFF), "diff: exit 1 on a regression past this, such as 5%"},
     [GATE] = {"gate", 0, "WHAT", "wall kernels", ONLY(DIFF),
@@ -54,6 +60,7 @@ const struct option_text options[OPTION_COUNT] = {
     [MAX_MEMORY] = {"max-memory", 0, "SIZE", NULL, ANY,
                     "such as 4G; by default what the machine or its cgroup has free"},
     [STRICT] = {"strict", 0, NULL, NULL, ANY, "exit 3 on any warning of lost data"},
+    [NO_GAINS] = {"no-gains", 0, NULL, NULL, ANY, "replay no fixes, and rank the findings by their costs"},
     [USE_NSYS] = {"use-nsys", 0, NULL, NULL, ANY, "read .nsys-rep files through your own nsys export"},
     [ASCII] = {"ascii", 0, NULL, NULL, ANY, "plain ASCII text, as in a locale that is not UTF-8"},
     [HELP] = {"help", 'h', NULL, NULL, ANY, "show this help"},
@@ -101,6 +108,20 @@ static enum option find_option(const char *word, const char **attached)
     return OPTION_COUNT;
 }
 
+static bool join_value(struct arguments *arguments, enum option option, const char *separator)
+{
+    char *earlier = arguments->joined[option];
+    char *joined = NULL;
+
+    if (asprintf(&joined, "%s%s%s", earlier ? earlier : "", earlier ? separator : "", arguments->values[option]) < 0) {
+        complain("out of memory");
+        return false;
+    }
+    free(earlier);
+    arguments->values[option] = arguments->joined[option] = joined;
+    return true;
+}
+
 static bool take_option(char ***cursor, struct arguments *arguments)
 {
     const char *word = **cursor;
@@ -123,7 +144,7 @@ static bool take_option(char ***cursor, struct arguments *arguments)
     if (option == OUTPUT) {
         arguments->outputs[arguments->output_count++] = value;
     }
-    return true;
+    return (option != FIX && option != SPEED_UP) || join_value(arguments, option, option == FIX ? "," : "\n");
 }
 
 static bool names_report(const char *word)

@@ -22,10 +22,10 @@ extern const struct command_text commands[COMMAND_COUNT];
 
 // clang-format off
 enum option {
-    FORMAT, OUTPUT, TABLE, TOP, SORT, MATCH, BY, MIN,
-    DEVICE, STEPS, WITHIN, FROM, TO, FOCUS, WHOLE, STEP, RULES, MERGE,
+    FORMAT, OUTPUT, TABLE, TOP, SORT, MATCH, BY, MIN, FIX, SPEED_UP,
+    DEVICE, STEPS, WITHIN, FROM, TO, FOCUS, WHOLE, STEP, RULES, GPU, CAPTURE, MERGE,
     FAIL_OVER, GATE, SHARD, NODE_LOCAL, SCHEMA,
-    THREADS, MAX_MEMORY, STRICT, USE_NSYS, ASCII, HELP, VERSION, GENERATE,
+    THREADS, MAX_MEMORY, STRICT, NO_GAINS, USE_NSYS, ASCII, HELP, VERSION, GENERATE,
     OPTION_COUNT,
 };
 // clang-format on
@@ -55,6 +55,7 @@ struct arguments {
     const char **words, **outputs;
     size_t word_count, output_count;
     const char *values[OPTION_COUNT]; // "" for a switch that is on
+    char *joined[OPTION_COUNT];       // the values of an option that may be repeated; the caller frees them
 };
 
 // Prints what is wrong, and returns false. `words` and `outputs` must each have room for `count`.

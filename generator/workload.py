@@ -35,6 +35,7 @@ LAYER = (
     ("aten::add", ADD, 55 * US),
 )
 SMALL_GRID_BLOCKS = 4
+PLAIN_CORES_SLOWDOWN = 3
 
 
 @dataclass(frozen=True)
@@ -120,11 +121,14 @@ class Simulation:
     def layer(self) -> None:
         for name, kernel, duration in LAYER:
             plain = self.has("no-tensor-cores") and "gemm" in kernel
-            op = self.operator(name, kernel.replace("sm90_gemm_bf16", "ampere_sgemm") if plain else kernel, duration)
+            kernel = kernel.replace("sm90_gemm_bf16", "ampere_sgemm") if plain else kernel
+            op = self.operator(name, kernel, duration * (PLAIN_CORES_SLOWDOWN if plain else 1))
             self.charge(op.end - op.start if plain else 0)
             if self.has("unfused") and "flash" in kernel:
-                run = [self.operator("aten::add", ADD, 30 * US) for _ in range(8)]
+                run = [self.operator("aten::add", ADD, 15 * US) for _ in range(8)]
                 self.charge(sum(op.end - op.start for op in run[1:]))
+        if self.has("exposed-comm"):
+            self.operator("c10d::allreduce_", ALL_REDUCE, 250 * US)
         if self.has("sync"):
             self.read_value("model.py(88): check_overflow")
         self.host += self.about(200 * US)  # Python between the layers, which the queue hides
@@ -134,8 +138,6 @@ class Simulation:
             op = self.operator("aten::sum", "reduce_rows_kernel", 3 * MS)
             op.blocks = SMALL_GRID_BLOCKS
             self.charge((op.end - op.start) * (1 - SMALL_GRID_BLOCKS / COMPUTE_UNITS))
-        if self.has("exposed-comm"):
-            self.operator("c10d::allreduce_", ALL_REDUCE, 3 * MS)
         with self.inside(self.run.ranges, "optimizer_step"):
             self.operator("aten::_fused_adamw_", "fused_adamw_kernel", 500 * US)
         self.read_value("train.py(42): log_loss")

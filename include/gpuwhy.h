@@ -67,12 +67,15 @@ struct gw_options {
     const volatile int *cancel;
     /* "focus" narrows every report to the part that the summary describes; "whole" gives even that all of the trace. */
     const char *scope;
+    const char *gpu;     /* the name of the GPU, for a trace that has none; or a file with its limits */
+    const char *capture; /* the trace, or a folder of them, in which the graphs were captured */
 };
 
 enum {
     GW_OPEN_MERGE = 1,    /* report all inputs as one */
     GW_OPEN_USE_NSYS = 2, /* read .nsys-rep files through the user's own `nsys export` */
     GW_OPEN_KEEP = 4,     /* read the traces now and keep them; without it, each call reads them and lets them go */
+    GW_OPEN_NO_GAINS = 8, /* replay no fixes for the findings, which are then in the order of their costs */
 };
 
 struct gw_session;
@@ -104,6 +107,9 @@ struct gw_query {
     const char *from;
     const char *to;
     const char *scope;
+    /* whatif: the change to replay. With neither, it tries each finding's fix and makes a plan. */
+    const char *fix;      /* ids of findings, joined by commas */
+    const char *speed_up; /* lines of WHAT=FACTOR, such as "conv=2\nhost=1.5" */
 };
 
 enum {

@@ -73,7 +73,14 @@ def test_zoom_by_keyboard_and_a_findings_link(show, example):
     assert view() == whole
     act(page, ".cards .link")
     finding = table("findings", example)[0]
-    assert view()[0].startswith(f"{2 * (finding['end_ns'] - finding['start_ns']) / 1e6:.2f} ms")
+    assert view()[0].startswith(f"{2 * (finding['end_ns'] - finding['start_ns']) / 1e3:.0f} µs")
+
+
+def test_a_finding_shows_its_prediction_and_what_that_assumes(show, example):
+    finding = table("findings", example)[0]
+    page = show(example)
+    assert each(page, ".cards .Then", "textContent")[0] == finding["prediction"]
+    assert each(page, ".cards .Assumes", "textContent")[0] == finding["assumes"]
 
 
 def test_light_and_dark(show, example):

@@ -71,3 +71,8 @@ def test_the_handler_with_real_pytorch(tmp_path):
             profiler.step()
     assert "The trace has no GPU work." in out.getvalue() and "aten::mm" in out.getvalue()
     assert gpuwhy.open(tmp_path).table("ops", match="^aten::mm$")[0]["calls"] == 2
+
+
+def test_whatif(example):
+    row = gpuwhy.open(example).whatif(["data-loader"], {"gemm": 2}).table("whatif")[0]
+    assert [row] == support.table("whatif", example, "--fix", "data-loader", "--speed-up", "gemm=2")

@@ -84,8 +84,9 @@ function tableView(table, firstRows = FIRST_ROWS) {
 function cardsView(findings, showPlace) {
   return element("ol", "cards", ...findings.map((finding) => {
     const cost = finding.cost_ns === null ? "cost unknown"
-      : `up to ${formatTime(finding.cost_ns)} · ${formatShare(finding.share ?? 0)}`;
-    const lines = [["Why", finding.evidence], ["Where", finding.site], ["Try", finding.fix]].filter(([, text]) => text);
+      : `costs ${formatTime(finding.cost_ns)} · ${formatShare(finding.share ?? 0)}`;
+    const lines = [["Why", finding.evidence], ["Where", finding.site], ["Try", finding.fix], ["Then", finding.prediction],
+      ["Assumes", finding.gain_ns === null ? null : finding.assumes]].filter(([, text]) => text);
     const card = element("li", "",
       element("header", "", element("h3", "", finding.title), element("code", "", finding.id), element("b", "", cost)),
       element("dl", "", ...lines.flatMap(([label, text]) => [element("dt", "", label), element("dd", label, text)])));

@@ -10,7 +10,7 @@ import tempfile
 import threading
 import warnings
 import weakref
-from typing import Any, Callable, Dict, List, Protocol, Sequence, TextIO, Union
+from typing import Any, Callable, Dict, List, Mapping, Protocol, Sequence, TextIO, Union
 
 from . import _library
 from ._library import Error, check, encode, fill, interruptibly, library
@@ -166,6 +166,15 @@ class Trace:
                 raise
         return self.report("all", by=by, match=match, sort=sort, **selection).table(name)
 
+    def whatif(
+        self, fix: str | Sequence[str] = (), speed_up: Mapping[str, float] | None = None, **selection: Selector
+    ) -> Result:
+        """Replays the trace with findings fixed, and with parts sped up as in {"conv": 2, "host": 1.5}. With neither,
+        it tries each finding's fix and makes a plan."""
+        fixes = fix if isinstance(fix, str) else ",".join(fix)
+        factors = "\n".join(f"{what}={factor}" for what, factor in (speed_up or {}).items())
+        return self._ask("gw_report", b"whatif", _query(selection, fix=fixes or None, speed_up=factors or None))
+
     def sql(self, query: str, **selection: Selector) -> Rows:
         return self._ask("gw_sql_with", encode(query), _query(selection)).table("result")
 
@@ -200,6 +209,8 @@ def open(
     scope: str | None = None,
     step: str | None = None,
     rules: PathLike | None = None,
+    gpu: PathLike | None = None,
+    capture: PathLike | None = None,
     merge: bool = False,
     use_nsys: bool = False,
     keep: bool = True,
@@ -221,6 +232,8 @@ def open(
             scope=scope,
             step_regex=step,
             rules_path=rules,
+            gpu=gpu,
+            capture=capture,
             threads=threads,
             max_memory_bytes=max_memory_bytes,
             flags=flags,

@@ -33,6 +33,8 @@ class Options(ctypes.Structure):
         ("flags", c_uint64),
         ("cancel", c_void_p),
         ("scope", c_char_p),
+        ("gpu", c_char_p),
+        ("capture", c_char_p),
     ]
 
 
@@ -53,6 +55,8 @@ class Query(ctypes.Structure):
         ("from_", c_char_p),
         ("to", c_char_p),
         ("scope", c_char_p),
+        ("fix", c_char_p),
+        ("speed_up", c_char_p),
     ]
 
 

@@ -5,6 +5,7 @@
 #include "compare/diff.h"
 #include "compare/folder.h"
 #include "compare/ranks.h"
+#include "reports/whatif.h"
 #include "table/screen.h"
 
 #define MAX_INPUTS_WITH_TIMELINE 4
@@ -136,14 +137,21 @@ const char *gw_report_groupings(size_t index)
     return gw_report_at(index) ? gw_report_at(index)->groupings : NULL;
 }
 
-static void add_to_plan(struct gw_pool *pool, struct plan *plan, const struct gw_report *report)
+static bool is_planned(const struct plan *plan, const struct gw_report *report)
 {
     GW_EACH (planned, plan->reports) {
         if (*planned == report) {
-            return;
+            return true;
         }
     }
-    *GW_APPEND(pool, plan->reports) = report;
+    return false;
+}
+
+static void add_to_plan(struct gw_pool *pool, struct plan *plan, const struct gw_report *report)
+{
+    if (!is_planned(plan, report)) {
+        *GW_APPEND(pool, plan->reports) = report;
+    }
 }
 
 static void check_grouping(const struct plan *plan, const char *by)
@@ -163,8 +171,10 @@ static void check_grouping(const struct plan *plan, const char *by)
 
 static struct plan make_plan(const struct gw_call *call)
 {
-    struct plan plan = {
-        .request = {.by = call->query.by, .min_ns = call->query.min ? gw_parse_time_ns(call->query.min, "--min") : 0}};
+    struct plan plan = {.request = {.by = call->query.by,
+                                    .min_ns = call->query.min ? gw_parse_time_ns(call->query.min, "--min") : 0,
+                                    .fix = call->query.fix,
+                                    .speed_up = call->query.speed_up}};
 
     for (struct gw_slice rest = gw_slice_of(call->text ? call->text : "summary"), part; gw_split(&rest, ',', &part);) {
         const char *name = gw_copy_bytes(call->pool, part.bytes, part.length);
@@ -179,6 +189,9 @@ static struct plan make_plan(const struct gw_call *call)
     plan.asked = plan.all ? SIZE_MAX : plan.reports.count;
     if (call->query.by && !plan.all) {
         check_grouping(&plan, call->query.by);
+    }
+    if ((call->query.fix || call->query.speed_up) && !plan.all && !is_planned(&plan, &gw_whatif_report)) {
+        gw_fail(GW_ERROR_USAGE, "--fix and --speed-up belong to `gpuwhy whatif`");
     }
     bool only_summary = plan.reports.count == 1 && plan.reports.items[0] == &gw_summary_report && !plan.all;
     bool for_page = call->query.flags & GW_QUERY_TIMELINE && call->session->inputs.count <= MAX_INPUTS_WITH_TIMELINE;
@@ -233,11 +246,57 @@ static bool summarize_job(const struct gw_call *call, gw_parts parts)
     return true;
 }
 
+// Each trace is dropped once its prospect is taken.
+struct prospecting {
+    const struct gw_call *call;
+    struct gw_prospect *prospects; // for each input
+};
+
+static void take_prospect(const struct gw_task *task, const struct gw_subject *subject, struct gw_result *part)
+{
+    const struct prospecting *prospecting = task->context;
+
+    prospecting->prospects[part->input] =
+        gw_prospect_of(part->pool, gw_view_of(subject, "whatif"), prospecting->call->query.speed_up, true);
+    gw_answer(&gw_rank_profile_report, subject, (struct gw_request){.result = part});
+}
+
+// The ranks of one job are replayed together, and any other traces each by itself.
+static void answer_whatif_of_folder(struct gw_call *call)
+{
+    struct prospecting prospecting = {call, GW_NEW_ARRAY(call->pool, struct gw_prospect, call->session->inputs.count)};
+    gw_parts parts =
+        gw_run_on_inputs(&(struct gw_task){take_prospect, .session = call->session, .context = &prospecting,
+                                           .selection = call->selection, .needs = gw_whatif_report.needs},
+                         call->result);
+    gw_profiles profiles = read_profiles(call, call->session, parts, gw_read_rank_profile);
+    bool is_job = gw_is_one_job(call->pool, &profiles);
+    size_t count = 0;
+
+    GW_EACH (profile, profiles) {
+        prospecting.prospects[count++] = prospecting.prospects[profile->input];
+        call->result->input = is_job ? -1 : profile->input;
+        if (!is_job) {
+            gw_add_whatif(call->result, call->pool, &prospecting.prospects[count - 1], 1, call->query.fix);
+        }
+    }
+    if (is_job) {
+        call->result->headline =
+            gw_format(call->result->pool, "One job · %s", gw_counted((int64_t)count, "trace").text);
+        gw_add_whatif(call->result, call->pool, prospecting.prospects, count, call->query.fix);
+    }
+}
+
 static void answer_reports(struct gw_call *call)
 {
     struct plan plan = make_plan(call);
     struct gw_task task = {run_plan, .session = call->session, .context = &plan, .selection = call->selection};
 
+    if (call->session->from_folder && call->session->inputs.count > 1 && plan.reports.count == 1 &&
+        is_planned(&plan, &gw_whatif_report)) {
+        answer_whatif_of_folder(call);
+        return;
+    }
     GW_EACH (report, plan.reports) {
         task.needs |= (*report)->needs;
     }

@@ -5,9 +5,10 @@
 
 #include "base/machine.h"
 #include "base/parallel.h"
+#include "hardware/gpus.h"
 #include "io/files.h"
 
-#define MAX_RULES_BYTES (16 * GW_MIB)
+#define MAX_TEXT_BYTES (16 * GW_MIB)
 
 static const struct gw_error out_of_memory = {GW_ERROR_MEMORY, "out of memory"};
 
@@ -66,31 +67,31 @@ void gw_copy_options(void *own, size_t own_size, const void *given)
 
 // ---- Options ----
 
-struct rules_file {
+struct text_file {
     struct gw_pool *pool;
     const char *path;
     struct gw_buffer text;
 };
 
-static void read_rules_file(void *context)
+static void read_text_file(void *context)
 {
-    struct rules_file *file = context;
+    struct text_file *file = context;
     struct gw_source *source = gw_source_open(file->pool, file->path, (struct gw_progress){0});
 
     for (size_t got = 1; got > 0; file->text.length += got) {
         got = gw_source_read(source, gw_buffer_room(&file->text, GW_HEAD_BYTES), GW_HEAD_BYTES);
-        if (file->text.length > MAX_RULES_BYTES || memchr(file->text.bytes + file->text.length, '\0', got)) {
-            gw_fail(GW_ERROR_USAGE, "is no rules file: it is not text, or over 16 MiB");
+        if (file->text.length > MAX_TEXT_BYTES || memchr(file->text.bytes + file->text.length, '\0', got)) {
+            gw_fail(GW_ERROR_USAGE, "is not text, or is over 16 MiB");
         }
     }
 }
 
-static const char *read_rules(struct gw_pool *pool, const char *path)
+static const char *read_text(struct gw_pool *pool, const char *path)
 {
-    struct rules_file file = {pool, path, {.pool = pool}};
+    struct text_file file = {pool, path, {.pool = pool}};
     struct gw_error error;
 
-    if (!gw_try(read_rules_file, &file, &error)) {
+    if (!gw_try(read_text_file, &file, &error)) {
         gw_fail(error.status, "%s: %s", path, error.message);
     }
     return gw_buffer_text(&file.text);
@@ -99,14 +100,18 @@ static const char *read_rules(struct gw_pool *pool, const char *path)
 static void apply_options(struct gw_session *session, const struct gw_options *options)
 {
     struct gw_pool *pool = session->pool;
-    const char *rules = options->rules_path ? read_rules(pool, options->rules_path) : NULL;
-    const char *inputs[] = {GW_VERSION, rules, options->step_regex};
+    const char *rules = options->rules_path ? read_text(pool, options->rules_path) : NULL;
+    const char *gpus =
+        options->gpu && (gw_exists(options->gpu) || strchr(options->gpu, '/')) ? read_text(pool, options->gpu) : NULL;
+    const char *inputs[] = {GW_VERSION, rules, options->step_regex, options->gpu, gpus};
 
     session->threads = (unsigned)gw_min_size(options->threads ? options->threads : gw_usable_cores(), GW_MAX_THREADS);
     session->flags = (unsigned)options->flags;
     session->progress = (struct gw_progress){options->progress, options->progress_context};
     session->has_own_rules = rules || options->step_regex;
     session->derive_options.rules = gw_rules_new(pool, rules, options->rules_path);
+    session->derive_options.skips_gains = options->flags & GW_OPEN_NO_GAINS;
+    session->derive_options.gpus = gw_gpu_table_new(pool, options->gpu, gpus);
     session->derive_options.step_marker =
         options->step_regex ? gw_regex_compile(pool, options->step_regex, "--step") : NULL;
     session->selection = (struct gw_selection_text){
@@ -117,6 +122,9 @@ static void apply_options(struct gw_session *session, const struct gw_options *o
     session->sql = GW_NEW(pool, struct gw_sql_cache);
     if (rules) {
         *GW_APPEND(pool, session->files) = gw_copy_text(pool, options->rules_path);
+    }
+    if (gpus) {
+        *GW_APPEND(pool, session->files) = gw_copy_text(pool, options->gpu);
     }
 }
 

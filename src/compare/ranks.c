@@ -223,7 +223,10 @@ static struct gw_finding straggler_finding(struct gw_pool *pool, const struct gw
                                late->profile->path,
                                explanations[cause].fix,
                                GW_NULL,
-                               GW_NULL};
+                               GW_NULL,
+                               GW_NULL,
+                               GW_NULL,
+                               .gain_high_ns = GW_NULL};
 }
 
 static struct verdict measure(const struct gw_job *job)

@@ -53,3 +53,8 @@ int64_t gw_owned_at_ns(const struct gw_facts *facts, const struct gw_op *op)
 
     return claimed && claimed->start_ns == start_ns ? claimed->inside_ns : start_ns;
 }
+
+struct gw_origin gw_origin_of(const struct gw_facts *facts, const struct gw_op *op)
+{
+    return (struct gw_origin){gw_facts_of(facts, op)->thread, gw_owned_at_ns(facts, op)};
+}

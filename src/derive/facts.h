@@ -12,6 +12,8 @@
 struct gw_derive_options {
     const struct gw_rules *rules;
     const struct gw_regex *step_marker; // NULL to find one
+    const struct gw_gpu_table *gpus;    // hardware/gpus.h
+    bool skips_gains;
 };
 
 struct gw_op_facts {
@@ -78,6 +80,14 @@ static inline const struct gw_interval *gw_launch_of(const struct gw_facts *fact
 
 // The instant of a linked op's launch at which to ask what the host was inside.
 int64_t gw_owned_at_ns(const struct gw_facts *facts, const struct gw_op *op);
+
+// Where a linked op gets its operators and frames from: its launch, or the call that captured it into its graph.
+struct gw_origin {
+    uint32_t thread;
+    int64_t at_ns;
+};
+
+struct gw_origin gw_origin_of(const struct gw_facts *facts, const struct gw_op *op);
 
 // None for an unlinked op.
 static inline unsigned gw_launch_flags(const struct gw_facts *facts, const struct gw_op *op)

@@ -11,7 +11,7 @@
 const char *gw_run_name(enum gw_run run)
 {
     static const char *const names[] = {"loop", "single", "benchmark", "capture", "none"};
-    GW_LISTS_ALL(names, GW_RUNS);
+    GW_LISTS_ALL(names, GW_RUN_KINDS);
 
     return names[run];
 }

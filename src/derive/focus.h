@@ -9,7 +9,7 @@ enum gw_run {
     GW_BENCHMARK,
     GW_CAPTURE,
     GW_NO_RUN,
-    GW_RUNS
+    GW_RUN_KINDS
 };
 
 // How the focus was cut from the view.

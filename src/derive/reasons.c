@@ -37,3 +37,11 @@ enum gw_reason gw_main_reason(const struct gw_idle *idle)
     }
     return main;
 }
+
+const char *gw_bottleneck_name(enum gw_bottleneck bottleneck)
+{
+    static const char *const names[] = {"kernels", "communication", "copies", "host", "pauses", "unknown"};
+    GW_LISTS_ALL(names, GW_BOTTLENECKS);
+
+    return names[bottleneck];
+}

@@ -37,6 +37,25 @@ _Static_assert(GW_REASONS <= 32, "a set of reasons is a word");
     (GW_REASON(GW_SYNC) | GW_REASON(GW_COPY_LAUNCH) | GW_REASON(GW_STALLED) | GW_REASON(GW_EVENT_WAIT))
 #define GW_ALL_REASONS (GW_REASON(GW_REASONS) - 1)
 
+// Host work and launches that no name explains.
+#define GW_PLAIN_REASONS (GW_REASONS_FROM(GW_SYNC, GW_UNTRACED) | GW_REASONS_FROM(GW_KERNEL_LAUNCH, GW_COPY_LAUNCH))
+
+// From this length on, a stretch of that is work of its own, and not the cost of launching.
+#define GW_LONG_HOST_WORK_NS GW_MS
+
+// What a stretch of a GPU's time went to.
+enum gw_bottleneck {
+    GW_BY_KERNELS,
+    GW_BY_COMMUNICATION,
+    GW_BY_COPIES,
+    GW_BY_HOST,
+    GW_BY_PAUSES,
+    GW_BY_UNKNOWN,
+    GW_BOTTLENECKS
+};
+
+const char *gw_bottleneck_name(enum gw_bottleneck bottleneck);
+
 // Idle time by reason. All zeros is none.
 struct gw_idle {
     int64_t reason_ns[GW_REASONS];

@@ -46,6 +46,12 @@ bool gw_is_user_frame(const char *frame);
 // "train.py(12): main" as "train.py:12 main". Any other text stays as it is.
 const char *gw_frame_as_site(struct gw_pool *pool, const char *frame);
 
+// "Qwen2MLP_3" in the frame "nn.Module: Qwen2MLP_3"; NULL for any other frame.
+static inline const char *gw_module_in(const char *frame)
+{
+    return gw_starts_with(frame, "nn.Module: ") ? frame + strlen("nn.Module: ") : NULL;
+}
+
 // Up to 63 lower-case letters and digits of a name, with each run of anything else as one '_'.
 struct gw_plain_name {
     char text[64];

@@ -35,6 +35,7 @@ struct gw_view {
 
     // Worked out when first asked for.
     const struct gw_focus *focus; // focus.h
+    const void *scripts;          // replay/script.h
     struct gw_launches *launches; // owners.h
     struct gw_inquiry *inquiry;   // findings/inquiry.h
 };

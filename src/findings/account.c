@@ -47,6 +47,7 @@ void gw_charge(struct gw_account *account, int64_t time_ns, const void *instance
     bool is_new = instance != account->last_case;
 
     account->time_ns += time_ns;
+    account->sampled_ns += gw_span_has(account->inquiry->sample, place.start_ns) ? time_ns : 0;
     account->count += is_new;
     account->last_case = instance;
     account->case_ns = time_ns + (is_new ? 0 : account->case_ns);
@@ -62,9 +63,16 @@ void gw_charge_op(struct gw_account *account, const struct gw_op *op, int64_t ti
     GW_GROUP(account->inquiry->pool, account->culprit_of_name, account->culprits, op->name, op)->time_ns += time_ns;
 }
 
+void gw_shorten_op(struct gw_account *account, const struct gw_op *op, struct gw_estimate estimate)
+{
+    *GW_APPEND(account->inquiry->pool, account->change.ops) =
+        (struct gw_shortened_op){gw_op_id(account->inquiry->trace, op), estimate};
+}
+
 void gw_move_account(struct gw_account *from, struct gw_account *to)
 {
     to->time_ns += from->time_ns;
+    to->sampled_ns += from->sampled_ns;
     to->idle_ns += from->idle_ns;
     to->count += from->count;
     to->worst = from->worst_ns > to->worst_ns ? from->worst : to->worst;
@@ -74,7 +82,7 @@ void gw_move_account(struct gw_account *from, struct gw_account *to)
     GW_EACH (gap, from->gaps) {
         *GW_APPEND(to->inquiry->pool, to->gaps) = *gap;
     }
-    *from = (struct gw_account){from->inquiry, from->rule, .state = from->state};
+    *from = (struct gw_account){from->inquiry, from->rule, .state = from->state, .change = from->change};
 }
 
 const struct gw_op *gw_top_op(const struct gw_account *account)

@@ -25,5 +25,7 @@ const struct gw_rule gw_allocator_rule = {
     .explains = GW_BY_HOST,
     .reasons = GW_REASON(GW_ALLOCATOR),
     .waiting = "waiting for memory to be allocated or freed",
+    .assumes = "No call of the driver's allocator takes time.",
+    .effects = GW_WITHOUT(GW_ALLOCATING),
     .describe = describe,
 };

@@ -1,15 +1,10 @@
 // The GPU waits while kernels are compiled or loaded.
+#include "derive/guesses.h"
 #include "findings/rule.h"
 
-#define MIN_COMPILE_NS (100 * GW_MS)
-
-// With nothing else recorded, a long silence before a Triton kernel's first launch is its compilation.
 static int64_t claim(struct gw_account *account, const struct gw_idle_case *idle)
 {
-    const struct gw_facts *facts = account->inquiry->facts;
-    bool compiled = idle->left.reason_ns[GW_UNTRACED] >= MIN_COMPILE_NS &&
-                    gw_launch_flags(facts, idle->next) & GW_CALL_FIRST_LAUNCH &&
-                    gw_starts_with(gw_text(facts->trace, idle->next->name), "triton_");
+    bool compiled = gw_was_compiled(account->inquiry->facts, idle->next, idle->left.reason_ns[GW_UNTRACED]);
 
     return gw_idle_ns(&idle->left,
                       GW_REASON(GW_COMPILE) | GW_REASON(GW_LOADING) | (compiled ? GW_REASON(GW_UNTRACED) : 0));
@@ -43,5 +38,7 @@ const struct gw_rule gw_compile_rule = {
     .reasons = GW_REASON(GW_COMPILE) | GW_REASON(GW_LOADING) | GW_REASON(GW_UNTRACED),
     .claim = claim,
     .waiting = "waiting for kernels to be compiled or loaded",
+    .assumes = "Nothing is compiled or loaded.",
+    .effects = GW_WITHOUT(GW_COMPILING),
     .describe = describe,
 };

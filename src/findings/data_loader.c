@@ -1,5 +1,5 @@
 // The GPU waits for the next batch.
-#include "derive/batches.h"
+#include "derive/guesses.h"
 #include "findings/rule.h"
 
 #define UNNAMED (GW_REASON(GW_PYTHON) | GW_REASON(GW_UNTRACED))
@@ -43,5 +43,7 @@ const struct gw_rule gw_data_loader_rule = {
     .reasons = GW_REASON(GW_DATA_LOADER) | UNNAMED,
     .claim = claim,
     .waiting = "waiting for data",
+    .assumes = "Each batch is ready when it is asked for.",
+    .effects = GW_WITHOUT(GW_LOADING_DATA),
     .describe = describe,
 };

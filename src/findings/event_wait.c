@@ -17,5 +17,7 @@ const struct gw_rule gw_event_wait_rule = {
     .explains = GW_BY_PAUSES,
     .reasons = GW_REASON(GW_EVENT_WAIT),
     .waiting = "waiting for an event on another stream",
+    .assumes = "A hand-over between streams costs no more than the usual pause.",
+    .effects = GW_ONE_STREAM,
     .describe = describe,
 };

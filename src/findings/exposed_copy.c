@@ -20,10 +20,28 @@ static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
             continue;
         }
         gw_charge_op(account, op, gw_budget_ns(gpu, op));
+        gw_shorten_op(account, op, gw_estimate_of(0.5, 0, 0.9));
         if (work->direction == GW_TO_DEVICE || work->direction == GW_TO_HOST) {
             *state = (struct state){state->link_ns + gw_budget_ns(gpu, op), gw_add(state->bytes, work->bytes),
                                     state->copy_ns + GW_DURATION(op), state->copies + 1};
         }
+    }
+}
+
+// Whether there are kernels enough to hide the copies, and those use the link and not the kernels' own memory.
+static bool can_overlap(const struct gw_account *account)
+{
+    const struct state *state = account->state;
+
+    return 2 * state->link_ns >= account->time_ns && account->inquiry->spent_ns[GW_BY_KERNELS] >= state->link_ns;
+}
+
+static void settle(struct gw_account *account)
+{
+    if (can_overlap(account)) {
+        account->change =
+            (struct gw_change){account->rule->id, "Copies run beside the kernels, and no kernel waits for one.",
+                               .effects = GW_HIDDEN_COPIES};
     }
 }
 
@@ -47,7 +65,7 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
                                 : GW_SAY(" took %s", gw_time(state->copy_ns).text),
                gw_time(kernels_ns).text);
     finding->fix =
-        kernels_ns < state->link_ns
+        !can_overlap(account)
             ? "Overlap cannot hide this much: keep the data on the GPU between kernels, and move only what changed."
             : "Copy asynchronously on another stream while kernels run, or keep the data on the GPU.";
     return true;
@@ -59,5 +77,7 @@ const struct gw_rule gw_exposed_copy_rule = {
     .explains = GW_BY_COPIES,
     .examine = examine,
     .state_bytes = sizeof(struct state),
+    .settle = settle,
+    .assumes = "Between a tenth and all of those copies and fills are not needed.",
     .describe = describe,
 };

@@ -16,5 +16,7 @@ const struct gw_rule gw_gc_rule = {
     .explains = GW_BY_HOST,
     .reasons = GW_REASON(GW_GC),
     .waiting = "waiting for Python's garbage collector",
+    .assumes = "No collection runs.",
+    .effects = GW_WITHOUT(GW_COLLECTING),
     .describe = describe,
 };

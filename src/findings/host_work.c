@@ -36,5 +36,7 @@ const struct gw_rule gw_host_work_rule = {
     .reasons = GW_PLAIN_REASONS & GW_HOST_REASONS,
     .claim = claim,
     .waiting = "waiting for other work on the host",
+    .assumes = "Each stretch of 1 ms or more of the host's own work is gone.",
+    .effects = GW_WITHOUT(GW_LONG_WORK) | GW_WITHOUT(GW_SLOW_STEPS_WORK),
     .describe = describe,
 };

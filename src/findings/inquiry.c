@@ -1,4 +1,4 @@
-#include "base/sort.h"
+
 
 #include "findings/rule.h"
 
@@ -8,7 +8,8 @@ static const struct gw_rule *const rules[] = {
     &gw_profiler_rule,
     &gw_compile_rule,
     &gw_gc_rule,
-    &gw_mpi_rule,
+    &gw_mpi_staging_rule,
+    &gw_mpi_wait_rule,
     &gw_allocator_rule,
     &gw_pageable_copy_rule,
     &gw_unified_memory_rule,
@@ -27,14 +28,6 @@ static const struct gw_rule *const rules[] = {
     &gw_unfused_rule,
     &gw_no_tensor_cores_rule,
 };
-
-const char *gw_bottleneck_name(enum gw_bottleneck bottleneck)
-{
-    static const char *const names[] = {"kernels", "communication", "copies", "host", "pauses", "unknown"};
-    GW_LISTS_ALL(names, GW_BOTTLENECKS);
-
-    return names[bottleneck];
-}
 
 // Takes the time from the rule's reasons, those with a name of their own first.
 static void take(struct gw_account *account, struct gw_idle_case *idle, int64_t time_ns)
@@ -157,19 +150,6 @@ static void describe_all(struct gw_inquiry *inquiry)
     }
 }
 
-static int costliest_first(const void *a, const void *b, void *context)
-{
-    const struct gw_finding *first = a;
-    const struct gw_finding *second = b;
-    const struct gw_inquiry *inquiry = context;
-    int order = gw_compare(second->cost_ns, first->cost_ns);
-
-    if (inquiry->bottleneck == GW_BY_UNKNOWN && (first->cost_ns == GW_NULL) != (second->cost_ns == GW_NULL)) {
-        return -order; // what the trace cannot show qualifies all the rest
-    }
-    return order ? order : gw_compare_text(first->id, second->id);
-}
-
 static struct gw_inquiry *open_inquiry(struct gw_view *view)
 {
     struct gw_pool *pool = view->pool;
@@ -183,11 +163,14 @@ static struct gw_inquiry *open_inquiry(struct gw_view *view)
                             focus,
                             focus->view,
                             focus->wall_ns,
+                            .sample = gw_choose_sample(focus),
                             .category_ns = GW_NEW_ARRAY(pool, int64_t, gw_category_count(view->facts->options.rules))};
     for (size_t i = 0; i < GW_COUNT_OF(rules); i++) {
         void *state = gw_allocate(pool, rules[i]->state_bytes, 1);
 
-        *GW_APPEND(pool, inquiry->accounts) = (struct gw_account){inquiry, rules[i], .state = state};
+        *GW_APPEND(pool, inquiry->accounts) = (struct gw_account){
+            inquiry, rules[i], .state = state,
+            .change = {rules[i]->id, rules[i]->assumes, rules[i]->effects, .residue = rules[i]->residue}};
     }
 
     return inquiry;
@@ -205,16 +188,15 @@ const struct gw_inquiry *gw_inquire(struct gw_view *view)
 
         inquire_into_idle_time(inquiry, gpu);
     }
+    find_bottleneck(inquiry);
     GW_EACH (account, inquiry->accounts) {
         if (account->rule->settle) {
             account->rule->settle(account);
         }
     }
-    find_bottleneck(inquiry);
     if (inquiry->focus->run != GW_CAPTURE) {
         describe_all(inquiry);
     }
-    gw_sort(inquiry->pool, inquiry->findings.items, inquiry->findings.count, sizeof(struct gw_finding), costliest_first,
-            inquiry);
+    gw_predict_gains(inquiry);
     return view->inquiry = inquiry;
 }

@@ -11,6 +11,8 @@ static void settle(struct gw_account *account)
 
     if (account->count < MIN_GAPS) {
         gw_move_account(account, work);
+        work->change.effects |= GW_AS_GRAPHS;
+        work->change.assumes = "The host does no work of its own between its launches.";
     } else if (account->time_ns >= 2 * work->time_ns) {
         gw_move_account(work, account);
     }
@@ -49,5 +51,8 @@ const struct gw_rule gw_launch_bound_rule = {
     .reasons = GW_PLAIN_REASONS,
     .waiting = "waiting for the host to launch work",
     .settle = settle,
+    .assumes = "Each run of launches is one graph. Syncs, waits for data and long work on the host stay; only at best "
+               "do the last two then run beside the GPU.",
+    .effects = GW_AS_GRAPHS,
     .describe = describe,
 };

@@ -8,15 +8,18 @@ struct state {
     int64_t copies, bytes;
 };
 
+static int64_t claim_wait(struct gw_account *account, const struct gw_idle_case *idle)
+{
+    return gw_traits_in_trace(account->inquiry->facts) & GW_IN_MPI ? idle->left.reason_ns[GW_HOST_COMMUNICATION] : 0;
+}
+
 static int64_t claim(struct gw_account *account, const struct gw_idle_case *idle)
 {
-    struct gw_facts *facts = account->inquiry->facts;
-
-    if (!(gw_traits_in_trace(facts) & GW_IN_MPI)) {
+    if (((const struct state *)account->state)->copies == 0) {
         return 0;
     }
-    return gw_is_mpis(facts, idle->next) ? gw_idle_ns(&idle->left, INSIDE_MPI)
-                                         : idle->left.reason_ns[GW_HOST_COMMUNICATION];
+    return gw_is_mpis(account->inquiry->facts, idle->next) ? gw_idle_ns(&idle->left, INSIDE_MPI)
+                                                           : claim_wait(account, idle);
 }
 
 static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
@@ -26,6 +29,7 @@ static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
     GW_EACH_OP (op, gpu) {
         if (op->kind == GW_COPY && gw_is_mpis(gpu->view->facts, op)) {
             gw_charge(account, gw_budget_ns(gpu, op), op, GW_SPAN_OF(op));
+            gw_shorten_op(account, op, gw_estimate_of(0.5, 0, 1));
             state->copies++;
             state->bytes += gw_clamp(gw_work_of(gpu->view->trace, op)->bytes, 0, INT32_MAX);
         }
@@ -36,14 +40,6 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
 {
     const struct state *state = account->state;
 
-    if (state->copies == 0) {
-        finding->id = "mpi-wait";
-        finding->title = "The GPU waits while the host is in MPI";
-        finding->evidence = GW_SAY("That happened %s, with nothing queued.", gw_how_often(account));
-        finding->fix =
-            "Launch the work that needs no message before waiting for one. `gpuwhy ranks` shows who is late.";
-        return true;
-    }
     finding->title = "MPI stages GPU buffers through the host";
     finding->evidence = GW_SAY("Its calls made %s copies of %s on average, and the GPU had nothing else to do.",
                                gw_count(state->copies).text, gw_size(state->bytes / state->copies).text);
@@ -53,7 +49,28 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
     return true;
 }
 
-const struct gw_rule gw_mpi_rule = {
+static bool describe_wait(const struct gw_account *account, struct gw_finding *finding)
+{
+    finding->title = "The GPU waits while the host is in MPI";
+    finding->evidence = GW_SAY("That happened %s, with nothing queued.", gw_how_often(account));
+    finding->fix = "Launch the work that needs no message before waiting for one. `gpuwhy ranks` shows who is late.";
+    return true;
+}
+
+const struct gw_rule gw_mpi_wait_rule = {
+    .id = "mpi-wait",
+    .min_percent = 5,
+    .explains = GW_BY_HOST,
+    .reasons = GW_REASON(GW_HOST_COMMUNICATION),
+    .claim = claim_wait,
+    .waiting = "waiting while the host was in MPI",
+    .assumes = "Work that needs no message hides between a quarter and all of the time in MPI.",
+    .effects = GW_WITHOUT(GW_IN_MPI_CALLS),
+    .residue = {{0.5F, 0, 0.75F}},
+    .describe = describe_wait,
+};
+
+const struct gw_rule gw_mpi_staging_rule = {
     .id = "mpi-staging",
     .min_percent = 5,
     .explains = GW_BY_HOST,
@@ -62,5 +79,8 @@ const struct gw_rule gw_mpi_rule = {
     .waiting = "waiting while the host was in MPI",
     .examine = examine,
     .state_bytes = sizeof(struct state),
+    .assumes = "Between a quarter and all of the time in MPI is gone.",
+    .effects = GW_WITHOUT(GW_IN_MPI_CALLS),
+    .residue = {{0.5F, 0, 0.75F}},
     .describe = describe,
 };

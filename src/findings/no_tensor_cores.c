@@ -35,6 +35,7 @@ static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
         }
         if (plain && *plain) {
             gw_charge_op(account, op, gw_budget_ns(gpu, op));
+            gw_shorten_op(account, op, gw_estimate_of(1 / 3.0, 1 / 8.0, 1 / 1.5));
         }
     }
 }
@@ -59,5 +60,6 @@ const struct gw_rule gw_no_tensor_cores_rule = {
     .id = "no-tensor-cores",
     .min_percent = 10,
     .examine = examine,
+    .assumes = "Those kernels run 1.5 to 8 times as fast.",
     .describe = describe,
 };

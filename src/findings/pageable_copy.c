@@ -1,5 +1,8 @@
 // Copies from or to host memory that is not pinned.
+#include <math.h>
+
 #include "findings/rule.h"
+#include "hardware/gpus.h"
 
 #define MIN_STAGING_NS (50 * GW_US)
 
@@ -17,15 +20,49 @@ static int64_t claim(struct gw_account *account, const struct gw_idle_case *idle
                : 0;
 }
 
+// In bytes for each nanosecond: the rate of the device's own large pinned copies, or NaN.
+static double pinned_rate(const struct gw_gpu_view *gpu, enum gw_direction direction)
+{
+    int64_t bytes = 0;
+    int64_t time_ns = 0;
+
+    GW_EACH (op, gpu->device->ops) {
+        const struct gw_work *work = op->kind == GW_COPY ? gw_work_of(gpu->view->trace, op) : NULL;
+
+        if (work && work->pageable == GW_NO && work->direction == direction && work->bytes >= (int64_t)GW_MIB &&
+            !work->migration) {
+            bytes = gw_add(bytes, work->bytes);
+            time_ns += GW_DURATION(op);
+        }
+    }
+    return gw_ratio(bytes, time_ns);
+}
+
+// A GPU that the table lacks may have any link from PCIe 3 to 5.
+static struct gw_estimate estimate_pinned(const struct gw_op *op, int64_t bytes, double seen, double link)
+{
+    double left = gw_ratio(bytes, GW_DURATION(op));
+
+    if (seen > 0) {
+        return gw_estimate_of(fmin(left / seen, 1), fmin(left / seen, 1), fmin(left / seen, 1));
+    }
+    return gw_estimate_of(fmin(left / (0.8 * (link > 0 ? link : 32)), 1),
+                          fmin(left / (0.9 * (link > 0 ? link : 64)), 1),
+                          fmin(left / (0.6 * (link > 0 ? link : 16)), 1));
+}
+
 static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
 {
     struct state *state = account->state;
+    double seen[] = {pinned_rate(gpu, GW_TO_DEVICE), pinned_rate(gpu, GW_TO_HOST)};
+    double link = gw_limits_of(gpu->view->facts, gpu->device).link_bytes_per_ns;
 
     GW_EACH_OP (op, gpu) {
         const struct gw_work *work = op->kind == GW_COPY ? gw_work_of(account->inquiry->trace, op) : NULL;
 
         if (work && gw_is_slow_for_being_pageable(work) && !gw_is_mpis(gpu->view->facts, op)) {
             gw_charge_op(account, op, gw_budget_ns(gpu, op));
+            gw_shorten_op(account, op, estimate_pinned(op, work->bytes, seen[work->direction == GW_TO_HOST], link));
             state->bytes = gw_add(state->bytes, work->bytes);
             state->copy_ns += GW_DURATION(op);
         }
@@ -62,5 +99,8 @@ const struct gw_rule gw_pageable_copy_rule = {
     .waiting = "while copies from pageable memory were staged",
     .examine = examine,
     .state_bytes = sizeof(struct state),
+    .assumes =
+        "Those copies do not block, and run at the pinned rate seen in the trace, or else at 60 to 90% of the link's.",
+    .effects = GW_PINNED,
     .describe = describe,
 };

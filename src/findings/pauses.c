@@ -23,5 +23,8 @@ const struct gw_rule gw_pauses_rule = {
     .explains = GW_BY_PAUSES,
     .reasons = GW_REASON(GW_SPACING),
     .waiting = "in the hardware's own pauses between short ops",
+    .assumes = "Fusion takes a quarter to three quarters of the pauses away, and none of the work.",
+    .effects = GW_FEWER_PAUSES,
+    .residue = {{0.5F, 0.25F, 0.75F}},
     .describe = describe,
 };

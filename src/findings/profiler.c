@@ -18,5 +18,7 @@ const struct gw_rule gw_profiler_rule = {
     .explains = GW_BY_HOST,
     .reasons = GW_REASON(GW_PROFILER) | GW_REASON(GW_PROFILED_LAUNCH),
     .waiting = "waiting for the profiler's own overhead",
+    .assumes = "The profiler costs nothing.",
+    .effects = GW_WITHOUT(GW_PROFILING),
     .describe = describe,
 };

@@ -32,6 +32,11 @@ struct gw_rule {
     size_t state_bytes;
     void (*settle)(struct gw_account *account); // once all is gathered
 
+    // Its fix, for the replay. `examine` may shorten ops besides. With no assumption, it has none that can be replayed.
+    const char *assumes;
+    unsigned effects;
+    struct gw_estimate residue;
+
     // Fills in the words. Returns false if there is nothing to say after all.
     bool (*describe)(const struct gw_account *account, struct gw_finding *finding);
 };
@@ -39,22 +44,11 @@ struct gw_rule {
 extern const struct gw_rule gw_data_loader_rule, gw_compile_rule, gw_gc_rule, gw_allocator_rule, gw_pageable_copy_rule,
     gw_unified_memory_rule, gw_slow_step_rule, gw_sync_rule, gw_host_work_rule, gw_launch_bound_rule, gw_stalled_rule,
     gw_event_wait_rule, gw_pauses_rule, gw_incomplete_trace_rule, gw_exposed_comm_rule, gw_small_grid_rule,
-    gw_unfused_rule, gw_no_tensor_cores_rule, gw_profiler_rule, gw_mpi_rule, gw_slow_launch_rule, gw_exposed_copy_rule;
-
-// Host work and launches that no name explains.
-#define GW_PLAIN_REASONS (GW_REASONS_FROM(GW_SYNC, GW_UNTRACED) | GW_REASONS_FROM(GW_KERNEL_LAUNCH, GW_COPY_LAUNCH))
-
-// From this length on, a stretch of that is work of its own, and not the cost of launching.
-#define GW_LONG_HOST_WORK_NS GW_MS
+    gw_unfused_rule, gw_no_tensor_cores_rule, gw_profiler_rule, gw_mpi_staging_rule, gw_mpi_wait_rule,
+    gw_slow_launch_rule, gw_exposed_copy_rule;
 
 // The plain time of these causes that is left of a gap, as far as it came in long stretches.
 int64_t gw_long_plain_ns(const struct gw_idle_case *idle, unsigned reasons);
-
-// Smaller copies take no longer than pinned ones.
-static inline bool gw_is_slow_for_being_pageable(const struct gw_work *work)
-{
-    return work->pageable == GW_YES && work->bytes >= (int64_t)(64 * GW_KIB) && !work->migration;
-}
 
 // Whether MPI launched it, inside a call of its own.
 bool gw_is_mpis(struct gw_facts *facts, const struct gw_op *op);
@@ -69,6 +63,7 @@ struct gw_account *gw_account_of(const struct gw_inquiry *inquiry, const struct 
 // Charges in a row with the same `instance` are one case, which lies at `place`.
 void gw_charge(struct gw_account *account, int64_t time_ns, const void *instance, struct gw_span place);
 void gw_charge_op(struct gw_account *account, const struct gw_op *op, int64_t time_ns);
+void gw_shorten_op(struct gw_account *account, const struct gw_op *op, struct gw_estimate estimate);
 void gw_move_account(struct gw_account *from, struct gw_account *to);
 
 // The costliest of the ops that were charged, by name; NULL if there is none.

@@ -33,5 +33,7 @@ const struct gw_rule gw_slow_launch_rule = {
     .reasons = GW_PLAIN_REASONS & GW_LAUNCH_REASONS,
     .claim = claim,
     .waiting = "waiting inside slow launch calls",
+    .assumes = "Each launch takes the usual time.",
+    .effects = GW_QUICK_LAUNCHES,
     .describe = describe,
 };

@@ -1,4 +1,5 @@
 // A few steps take much longer than the rest.
+#include "base/sort.h"
 #include "findings/rule.h"
 
 struct state {
@@ -6,6 +7,17 @@ struct state {
     const struct gw_step *slowest, *its_typical;
     int64_t slow_steps;
 };
+
+static void shorten_ops(struct gw_account *account, const struct gw_gpu_view *gpu, const struct gw_step *step,
+                        double left)
+{
+    const gw_ops *ops = &gpu->device->ops;
+
+    for (size_t i = GW_COUNT_UP_TO(*ops, step->window.start_ns - 1);
+         left < 1 && i < ops->count && ops->items[i].start_ns < step->window.end_ns; i++) {
+        gw_shorten_op(account, &ops->items[i], gw_estimate_of(left, left, left));
+    }
+}
 
 // The GPU work that slow steps had beyond a typical one's.
 static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
@@ -22,6 +34,7 @@ static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
                 gw_typical_step(account->inquiry->pool, gw_device_steps(gpu->view->facts, gpu->device), step->kind);
         }
         gw_charge(account, gw_max(0, step->busy_ns - typical[step->kind]->busy_ns), step, step->window);
+        shorten_ops(account, gpu, step, gw_ratio(typical[step->kind]->busy_ns, step->busy_ns));
         state->slow_steps++;
         if (!state->slowest || gw_length_ns(step->window) > gw_length_ns(state->slowest->window)) {
             *state = (struct state){gpu->device, step, typical[step->kind], state->slow_steps};
@@ -65,5 +78,7 @@ const struct gw_rule gw_slow_step_rule = {
     .waiting = "waiting for the host in a few slow steps",
     .examine = examine,
     .state_bytes = sizeof(struct state),
+    .assumes = "The slow steps have no long work on the host, and as much GPU work as a typical one.",
+    .effects = GW_WITHOUT(GW_SLOW_STEPS_WORK),
     .describe = describe,
 };

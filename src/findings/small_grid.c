@@ -1,25 +1,14 @@
 // Kernels with too few workgroups to fill the GPU.
+#include <math.h>
+
 #include "findings/rule.h"
+#include "hardware/gpus.h"
 
 #define MIN_KERNEL_NS (20 * GW_US) // a shorter kernel is mostly its own start-up
 
-// RDNA gives a workgroup to a pair of compute units.
-static bool pairs_units(const struct gw_trace *trace, const struct gw_gpu *gpu)
-{
-    const char *architecture = gw_text(trace, gpu->architecture);
-
-    return trace->vendor == GW_AMD && (architecture ? gw_starts_with_any(architecture, "gfx10|gfx11|gfx120")
-                                                    : gpu->major >= 10 && gpu->major <= 12);
-}
-
-static int64_t scheduling_units(const struct gw_trace *trace, const struct gw_gpu *gpu)
-{
-    return gpu->units != GW_NULL && pairs_units(trace, gpu) ? gpu->units / 2 : gpu->units;
-}
-
 static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
 {
-    int64_t units = scheduling_units(gpu->view->trace, &gpu->device->gpu);
+    int64_t units = gw_limits_of(gpu->view->facts, gpu->device).units;
 
     GW_EACH_OP (op, gpu) {
         unsigned category = gw_category_of(gpu->view->facts, op);
@@ -32,7 +21,10 @@ static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
 
         // A kernel that shared the GPU with others did not leave it empty.
         if (workgroups > 0 && workgroups <= units / 2 && 10 * gw_budget_ns(gpu, op) >= 9 * gw_shown_ns(gpu, op)) {
-            gw_charge_op(account, op, (int64_t)((double)gw_budget_ns(gpu, op) * (1 - gw_ratio(workgroups, units))));
+            double filled = gw_ratio(workgroups, units);
+
+            gw_charge_op(account, op, (int64_t)((double)gw_budget_ns(gpu, op) * (1 - filled)));
+            gw_shorten_op(account, op, gw_estimate_of(fmin(2 * filled, 0.75), filled, fmin(8 * filled, 1)));
         }
     }
 }
@@ -43,7 +35,9 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
     int64_t units = GW_NULL;
 
     GW_EACH (device, account->inquiry->trace->devices) {
-        units = op >= device->ops.items && op < device->ops.items + device->ops.count ? device->gpu.units : units;
+        units = op >= device->ops.items && op < device->ops.items + device->ops.count
+                    ? gw_limits_of(account->inquiry->facts, device).units
+                    : units;
     }
     finding->title = "Kernels are too small to fill the GPU";
     finding->evidence = GW_SAY("Over half of it stays empty in %s. The costliest, %s, has %s for %s %s.",
@@ -64,5 +58,6 @@ const struct gw_rule gw_small_grid_rule = {
     .id = "small-grid",
     .min_percent = 5,
     .examine = examine,
+    .assumes = "The work spreads over the whole GPU, at between an eighth and all of the ideal speed.",
     .describe = describe,
 };

@@ -183,5 +183,7 @@ const struct gw_rule gw_sync_rule = {
     .claim = claim,
     .waiting = "waiting for the host to catch up after syncs",
     .state_bytes = sizeof(struct state),
+    .assumes = "Syncs do not block, except where the host plainly needs their result.",
+    .effects = GW_NO_SYNCS,
     .describe = describe,
 };

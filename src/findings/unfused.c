@@ -5,15 +5,20 @@
 #define MIN_RUN 3
 
 struct run {
-    const struct gw_op *first;
-    int64_t length, budget_ns, longest_ns;
+    const struct gw_op *first, *longest;
+    int64_t length, budget_ns;
 };
 
 // Fused, a run would still take as long as its longest kernel.
-static void end_run(struct gw_account *account, struct run *run)
+static void end_run(struct gw_account *account, struct gw_gpu_view *gpu, struct run *run)
 {
     if (run->length >= MIN_RUN) {
-        gw_charge_op(account, run->first, gw_max(0, run->budget_ns - run->longest_ns));
+        gw_charge_op(account, run->first, gw_max(0, run->budget_ns - GW_DURATION(run->longest)));
+        for (const struct gw_op *op = run->first; run->length-- > 0; op = gw_shown_from(gpu, op + 1)) {
+            if (op != run->longest) {
+                gw_shorten_op(account, op, gw_estimate_of(0.2, 0, 0.6));
+            }
+        }
     }
     *run = (struct run){NULL};
 }
@@ -40,13 +45,14 @@ static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
         bool fusible = category == GW_ELEMENTWISE || category == GW_ACTIVATION || category == GW_COPYING;
 
         if (fusible && GW_DURATION(op) < MAX_KERNEL_NS && !is_librarys(account, op)) {
-            run = (struct run){run.first ? run.first : op, run.length + 1, run.budget_ns + gw_budget_ns(gpu, op),
-                               gw_max(run.longest_ns, GW_DURATION(op))};
+            run = (struct run){run.first ? run.first : op,
+                               run.longest && GW_DURATION(run.longest) >= GW_DURATION(op) ? run.longest : op,
+                               run.length + 1, run.budget_ns + gw_budget_ns(gpu, op)};
         } else {
-            end_run(account, &run);
+            end_run(account, gpu, &run);
         }
     }
-    end_run(account, &run);
+    end_run(account, gpu, &run);
 }
 
 static bool describe(const struct gw_account *account, struct gw_finding *finding)
@@ -66,5 +72,7 @@ const struct gw_rule gw_unfused_rule = {
     .min_percent = 5,
     .examine = examine,
     .state_bytes = sizeof(struct gw_map), // whether each name is a library's
+    .assumes = "In each run the longest kernel stays, and up to 60% of the others' time, on the GPU and on the host.",
+    .effects = GW_FUSES,
     .describe = describe,
 };

@@ -11,14 +11,32 @@ static int64_t claim(struct gw_account *account, const struct gw_idle_case *idle
     return is_on_demand(gw_work_of(account->inquiry->trace, idle->next)) ? idle->left.reason_ns[GW_UNLINKED] : 0;
 }
 
+static void shorten_kernel(struct gw_account *account, const struct gw_op *kernel, int64_t held_ns)
+{
+    double share = kernel ? gw_ratio(gw_min(held_ns, GW_DURATION(kernel)), GW_DURATION(kernel)) : 0;
+
+    if (share > 0) {
+        gw_shorten_op(account, kernel, gw_estimate_of(1 - share * 0.6, 1 - share, 1 - share / 4));
+    }
+}
+
 // A kernel that faults stands still while its pages come, so a migration beside it is not hidden.
 static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
 {
+    const struct gw_op *kernel = NULL;
+    int64_t held_ns = 0;
+
     GW_EACH_OP (op, gpu) {
-        if (op->kind == GW_COPY && is_on_demand(gw_work_of(account->inquiry->trace, op))) {
+        if (op->kind == GW_KERNEL) {
+            shorten_kernel(account, kernel, held_ns);
+            kernel = op;
+            held_ns = 0;
+        } else if (op->kind == GW_COPY && is_on_demand(gw_work_of(account->inquiry->trace, op))) {
             gw_charge(account, gw_shown_ns(gpu, op), op, GW_SPAN_OF(op));
+            held_ns += kernel && op->end_ns <= kernel->end_ns ? GW_DURATION(op) : 0;
         }
     }
+    shorten_kernel(account, kernel, held_ns);
 }
 
 static bool describe(const struct gw_account *account, struct gw_finding *finding)
@@ -39,5 +57,6 @@ const struct gw_rule gw_unified_memory_rule = {
     .claim = claim,
     .waiting = "between migrations of unified memory",
     .examine = examine,
+    .assumes = "Prefetching saves between a quarter and all of the time for which migrations hold a kernel up.",
     .describe = describe,
 };

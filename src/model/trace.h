@@ -317,6 +317,12 @@ static inline int64_t gw_stream_of(const struct gw_work *work)
     return gw_or(work->stream, work->queue);
 }
 
+// Smaller copies take no longer than pinned ones.
+static inline bool gw_is_slow_for_being_pageable(const struct gw_work *work)
+{
+    return work->pageable == GW_YES && work->bytes >= (int64_t)(64 * GW_KIB) && !work->migration;
+}
+
 static inline int64_t gw_workgroups(const struct gw_work *work)
 {
     return gw_multiply(gw_multiply(work->grid[0], work->grid[1]), work->grid[2]);

@@ -29,7 +29,7 @@ const char *gw_heading_of(struct gw_pool *pool, const struct gw_result *result, 
 
 const char *gw_paragraph_of(const struct gw_table *table, size_t row);
 
-// A card's shown columns in one line: "sync: Syncs drain the queue (up to 3 ms, 12%)".
+// A card's shown columns in one line: "sync: Syncs drain the queue (costs 3 ms, 12%)".
 const char *gw_card_heading(struct gw_pool *pool, const struct gw_table *table, size_t row);
 // Names the cards from a row on.
 const char *gw_cards_left_out(struct gw_pool *pool, const struct gw_table *table, size_t first_row);

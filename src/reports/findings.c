@@ -5,13 +5,18 @@
 static const struct gw_column columns[] = {
     GW_COLUMN(id, GW_SHOW | GW_MATCH),
     GW_COLUMN(title, GW_SHOW | GW_LONG),
-    GW_COLUMN(cost_ns, GW_SHOW, "up to"),
+    GW_COLUMN(cost_ns, GW_SHOW, "costs"),
     GW_COLUMN(share, GW_SHOW),
     GW_COLUMN(evidence, GW_BELOW, "why"),
     GW_COLUMN(site, GW_BELOW | GW_LONG, "at"),
     GW_COLUMN(fix, GW_BELOW, "try"),
+    GW_COLUMN(prediction, GW_BELOW, "then"),
     GW_COLUMN(start_ns),
     GW_COLUMN(end_ns),
+    GW_COLUMN(gain_ns),
+    GW_COLUMN(gain_low_ns),
+    GW_COLUMN(gain_high_ns),
+    GW_COLUMN(assumes),
 };
 const struct gw_table_spec gw_findings_table = GW_TABLE("findings", "Findings", GW_CARDS, 0, columns);
 const struct gw_table_spec gw_top_findings_table = GW_TABLE("top_findings", "Findings", GW_CARDS, 2, columns);
@@ -24,8 +29,11 @@ static void run_findings(const struct gw_request *request)
     if (inquiry->focus->run == GW_CAPTURE) {
         gw_note(request->result, "The trace is a graph's capture, so it has no work to judge.");
     } else if (!gw_lacks(request, GW_RECORD_OPS)) {
-        gw_note(request->result, "%s %s.",
-                inquiry->findings.count ? "Costs are the most that a fix could save in" : "Nothing stands out in",
+        gw_note(request->result,
+                inquiry->findings.count == 0          ? "Nothing stands out in %s."
+                : request->facts->options.skips_gains ? "Costs are of %s."
+                                                      : "Costs are of %s. The order is by what a replay of each fix "
+                                                        "gains; `gpuwhy whatif` says what that assumes.",
                 gw_focus_in_words(request->pool, inquiry->focus));
     }
     if (inquiry->findings.count > 0) {

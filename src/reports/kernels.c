@@ -1,5 +1,6 @@
 #include "derive/host.h"
 #include "derive/names.h"
+#include "replay/critical.h"
 #include "reports/report.h"
 #include "reports/shapes.h"
 
@@ -8,7 +9,7 @@ struct row {
     struct gw_stats stats;
     double share;
     struct gw_shape shape;
-    int64_t graph_calls;
+    int64_t graph_calls, path_ns;
     int64_t category_lead_ns;
     gw_numbers durations;
     struct gw_shapes shapes;
@@ -24,7 +25,8 @@ struct row {
         GW_COLUMN_AT("workgroups_min", shape.workgroups_min), GW_COLUMN_AT("workgroups_max", shape.workgroups_max), \
         GW_COLUMN_AT("grid", shape.grid, shape_flags), GW_COLUMN_AT("block", shape.block, shape_flags),             \
         GW_COLUMN_AT("registers", shape.registers, shape_flags, "regs"),                                            \
-        GW_COLUMN_AT("shared_bytes", shape.shared_bytes, shape_flags), GW_COLUMN(graph_calls)
+        GW_COLUMN_AT("shared_bytes", shape.shared_bytes, shape_flags), GW_COLUMN(graph_calls),                      \
+        GW_COLUMN(path_ns, detail_flags, "on path")
 
 static const struct gw_column columns[] = {COLUMNS(GW_IF_ROOM, 0)};
 static const struct gw_column shape_columns[] = {COLUMNS(0, GW_SHOW)};
@@ -41,6 +43,7 @@ struct grouping {
     struct gw_map row_of_key, family_of_name;
     struct gw_intern families, shapes;
     int64_t total_ns, graph_ns, whole_graph_ns;
+    int64_t *path_ns; // for each op: its time on the focus's critical path
 };
 
 static uint32_t family_of(struct grouping *grouping, uint32_t name)
@@ -96,6 +99,7 @@ static void add_op(struct grouping *grouping, const struct gw_gpu_view *gpu, con
         }
         *GW_APPEND(request->pool, row->durations) = gw_shown_ns(gpu, op);
         gw_count_shape(request->pool, &row->shapes, request->trace, op);
+        row->path_ns += grouping->path_ns[gw_op_id(request->trace, op)];
         row->graph_calls += gw_in_graph(request->facts, op);
         grouping->total_ns += gw_shown_ns(gpu, op);
         grouping->graph_ns += gw_in_graph(request->facts, op) ? gw_shown_ns(gpu, op) : 0;
@@ -133,11 +137,22 @@ static void add_notes(const struct grouping *grouping)
     }
 }
 
+static void note_on_path(void *context, const struct gw_path_piece *piece)
+{
+    struct grouping *grouping = context;
+
+    if (piece->kind < GW_ON_HOST) {
+        grouping->path_ns[gw_op_id(grouping->request->trace, piece->op)] += gw_length_ns(piece->time);
+    }
+}
+
 static void run_kernels(const struct gw_request *request)
 {
     struct grouping grouping = {request, gw_equal(request->by, "family"), gw_equal(request->by, "op"),
-                                .by_shape = gw_equal(request->by, "shape")};
+                                .by_shape = gw_equal(request->by, "shape"),
+                                .path_ns = GW_NEW_ARRAY(request->pool, int64_t, request->trace->ops.count)};
 
+    gw_walk_critical_path(request->view, note_on_path, &grouping);
     GW_EACH (gpu, request->view->gpus) {
         add_ops(&grouping, gpu);
     }

@@ -14,6 +14,7 @@ struct gw_request {
     struct gw_pool *pool; // lives as long as the report runs
     const char *by;       // one of the report's groupings, or NULL
     int64_t min_ns;
+    const char *fix, *speed_up; // as in struct gw_query
 };
 
 struct gw_report {
@@ -27,7 +28,7 @@ struct gw_report {
 extern const struct gw_report gw_summary_report, gw_info_report, gw_devices_report, gw_kernels_report,
     gw_categories_report, gw_api_report, gw_syncs_report, gw_ops_report, gw_ranges_report, gw_phases_report,
     gw_marks_report, gw_comm_report, gw_copies_report, gw_memory_report, gw_gaps_report, gw_idle_report,
-    gw_steps_report, gw_layers_report, gw_findings_report;
+    gw_steps_report, gw_layers_report, gw_findings_report, gw_whatif_report, gw_critical_report;
 
 // The HTML page's timeline. It is not listed, since nobody asks for it by name.
 extern const struct gw_report gw_timeline_report;

@@ -1,10 +1,11 @@
-#include "derive/batches.h"
+#include "derive/guesses.h"
 
 #include "derive/framework.h"
 #include "derive/phases.h"
 
 #define EDGE_PART 20 // of a step's ops: one in so many
 #define EDGE_OPS 4
+#define MIN_COMPILE_NS (100 * GW_MS)
 
 // Its launch may fall just before the next step's marker, or just after.
 static bool is_between_steps(struct gw_facts *facts, const struct gw_device *device, const struct gw_op *op)
@@ -27,4 +28,10 @@ bool gw_brings_batch(struct gw_facts *facts, const struct gw_device *device, con
     return !(gw_traits_in_trace(facts) & GW_IN_DATA_LOADER) && is_between_steps(facts, device, op) &&
            !(gw_context_of_op(facts, op).traits &
              (GW_NAMED_BACKWARD | GW_NAMED_OPTIMIZER | GW_IN_AUTOGRAD | GW_IN_OPTIMIZER));
+}
+
+bool gw_was_compiled(const struct gw_facts *facts, const struct gw_op *op, int64_t untraced_ns)
+{
+    return untraced_ns >= MIN_COMPILE_NS && gw_launch_flags(facts, op) & GW_CALL_FIRST_LAUNCH &&
+           gw_starts_with(gw_text(facts->trace, op->name), "triton_");
 }

@@ -1,0 +1,28 @@
+// The critical path: the chain of last edges, back from the end of the focus. Each device's is as long as its focus.
+#pragma once
+
+#include "replay/script.h"
+
+enum gw_path_kind {
+    GW_ON_KERNEL,
+    GW_ON_COMMUNICATION,
+    GW_ON_COPY,
+    GW_ON_HOST,
+    GW_ON_LAUNCH,
+    GW_ON_QUEUE,
+    GW_ON_UNKNOWN,
+    GW_PATH_KINDS
+};
+
+struct gw_path_piece {
+    struct gw_span time;
+    enum gw_path_kind kind;
+    const struct gw_op *op; // that runs, or that is waited for; else NULL
+    uint32_t thread, call;  // where it is the host's; else GW_NONE
+};
+
+// Calls `take` for each piece, the latest first.
+void gw_walk_critical_path(struct gw_view *view, void (*take)(void *context, const struct gw_path_piece *piece),
+                           void *context);
+
+const char *gw_path_kind_name(enum gw_path_kind kind);

@@ -1,0 +1,147 @@
+#include "replay/critical.h"
+
+#include "base/hash.h"
+#include "derive/activity.h"
+#include "reports/report.h"
+#include "reports/verdict.h"
+
+struct row {
+    const char *kind, *name, *short_name, *site;
+    int64_t path_ns;
+    double share;
+};
+
+typedef GW_VECTOR(struct row) row_list;
+
+#define ROW struct row
+static const struct gw_column columns[] = {
+    GW_COLUMN(kind, GW_SHOW | GW_MATCH),
+    GW_COLUMN(name, GW_MATCH),
+    GW_COLUMN(short_name, GW_SHOW | GW_LONG, "what"),
+    GW_COLUMN(site, GW_SHOW | GW_LONG | GW_MATCH),
+    GW_COLUMN(path_ns, GW_SHOW | GW_SUM),
+    GW_COLUMN(share, GW_SHOW | GW_SUM),
+};
+static const struct gw_column kind_columns[] = {GW_COLUMN(kind, GW_SHOW), GW_COLUMN(path_ns, GW_SHOW),
+                                                GW_COLUMN(share, GW_SHOW | GW_BAR)};
+static const struct gw_table_spec table = GW_TABLE("critical", "What lies on it", GW_GRID, 20, columns);
+static const struct gw_table_spec kinds_table =
+    GW_TABLE("critical_kinds", "The critical path", GW_GRID, 0, kind_columns);
+
+struct tally {
+    const struct gw_request *request;
+    GW_VECTOR(struct gw_path_piece) pieces;
+    row_list rows;
+    struct gw_map row_of_key;
+    struct gw_intern sites;
+    int64_t kind_ns[GW_PATH_KINDS];
+};
+
+// "ProfilerStep#12" is the same place as "ProfilerStep#13".
+static uint32_t unnumbered(struct tally *tally, uint32_t site)
+{
+    const char *text = gw_site_text(tally->request->facts, site);
+    const char *sign = text ? strrchr(text, '#') : NULL;
+    bool is_numbered = sign && sign[1] && sign[1 + strspn(sign + 1, "0123456789")] == '\0';
+
+    return text ? gw_intern(tally->request->pool, &tally->sites, text,
+                            is_numbered ? (size_t)(sign - text) : strlen(text))
+                : GW_NONE;
+}
+
+// `name` is a text's id, or for the host a reason.
+static void add(struct tally *tally, enum gw_path_kind kind, uint32_t name, uint32_t site, int64_t time_ns)
+{
+    const struct gw_request *request = tally->request;
+
+    uint32_t place = unnumbered(tally, site);
+
+    GW_GROUP(request->pool, tally->row_of_key, tally->rows, gw_hash_pair(gw_pair(kind, name), place),
+             gw_path_kind_name(kind), kind == GW_ON_HOST ? gw_reason_name(name) : gw_text(request->trace, name),
+             .site = place == GW_NONE ? NULL : gw_interned(&tally->sites, place))
+        ->path_ns += time_ns;
+    tally->kind_ns[kind] += time_ns;
+}
+
+static void add_host_time(struct tally *tally, uint32_t thread, struct gw_span rest)
+{
+    struct gw_facts *facts = tally->request->facts;
+
+    while (gw_length_ns(rest) > 0) {
+        struct gw_context context = gw_context_at(facts, thread, rest.start_ns);
+        enum gw_reason reason = gw_host_reason(facts, thread, rest.start_ns, &context);
+        int64_t until_ns = gw_min(context.until_ns, rest.end_ns);
+
+        add(tally, GW_ON_HOST, reason, gw_site_of(facts, &context), until_ns - rest.start_ns);
+        rest.start_ns = until_ns;
+    }
+}
+
+static void add_piece(struct tally *tally, const struct gw_path_piece *piece)
+{
+    struct gw_facts *facts = tally->request->facts;
+
+    if (piece->kind == GW_ON_HOST) {
+        add_host_time(tally, piece->thread, piece->time);
+    } else if (piece->kind == GW_ON_LAUNCH) {
+        const struct gw_interval *call = gw_call_at(facts->trace, piece->thread, piece->call);
+        struct gw_context context = gw_context_at(facts, piece->thread, call->start_ns);
+
+        add(tally, piece->kind, call->name, gw_site_of(facts, &context), gw_length_ns(piece->time));
+    } else if (piece->kind < GW_ON_HOST) {
+        struct gw_context context = gw_context_of_op(facts, piece->op);
+
+        add(tally, piece->kind, piece->op->name, gw_site_of(facts, &context), gw_length_ns(piece->time));
+    } else {
+        add(tally, piece->kind, GW_NONE, GW_NONE, gw_length_ns(piece->time));
+    }
+}
+
+static void keep_piece(void *context, const struct gw_path_piece *piece)
+{
+    struct tally *tally = context;
+
+    if (piece->kind >= GW_ON_QUEUE) {
+        add_piece(tally, piece);
+    } else {
+        *GW_APPEND(tally->request->pool, tally->pieces) = *piece;
+    }
+}
+
+static void run_critical(const struct gw_request *request)
+{
+    const struct gw_focus *focus = gw_focus_of(request->view);
+    struct tally tally = {.request = request};
+    row_list kinds = {0};
+
+    if (focus->run != GW_CAPTURE) {
+        gw_walk_critical_path(request->view, keep_piece, &tally);
+    }
+    for (size_t i = tally.pieces.count; i-- > 0;) { // questions about the host are quickest in order of time
+        add_piece(&tally, &tally.pieces.items[i]);
+    }
+    GW_EACH (row, tally.rows) {
+        row->share = gw_ratio(row->path_ns, focus->wall_ns);
+    }
+    for (enum gw_path_kind kind = 0; kind < GW_PATH_KINDS; kind++) {
+        if (tally.kind_ns[kind] > 0) {
+            *GW_APPEND(request->pool, kinds) = (struct row){gw_path_kind_name(kind), .path_ns = tally.kind_ns[kind],
+                                                            gw_ratio(tally.kind_ns[kind], focus->wall_ns)};
+        }
+    }
+    GW_SORT_ROWS(request->pool, kinds, path_ns, kind);
+    GW_SORT_ROWS(request->pool, tally.rows, path_ns, name);
+    GW_SHORTEN(request->pool, tally.rows, name, short_name);
+    GW_ADD_TABLE(request->result, &kinds_table, kinds);
+    GW_ADD_TABLE(request->result, &table, tally.rows);
+    if (!gw_lacks(request, GW_RECORD_OPS) && !gw_lacks(request, GW_RECORD_CALLS) && kinds.count > 0) {
+        gw_note(request->result,
+                "This is the chain of what each thing waited for last, through %s. Only shortening what is on it gains "
+                "time; `gpuwhy whatif` says how much.",
+                gw_focus_in_words(request->pool, focus));
+        gw_note_sites(request);
+    }
+}
+
+const struct gw_report gw_critical_report = {
+    "critical", "what lies on the critical path", run_critical, {&table, &kinds_table}, GW_NEED_EVENTS};
