@@ -21,6 +21,7 @@ from .inputs import (
     unpacked,
 )
 from .measure import both, measure, report
+from .predictions import renew_page
 
 GPUWHY = ROOT / "build/gpuwhy"
 REAL = (SHARED / "traces").is_dir()
@@ -118,6 +119,19 @@ def shapes() -> None:
         )
 
 
+def replays() -> None:
+    for trace in [large_json(), *([tiled(NSIGHT, 80)] if REAL else []), generated("kineto", 1500)]:
+        own, other = measure([GPUWHY, trace], [GPUWHY, trace, "--no-gains"])
+        report(
+            f"{trace.name}: with gains against without", own.seconds / other.seconds, "x", None, 1.25, both(own, other)
+        )
+    compare_sizes("whatif, on ten times the steps", "whatif", generated("kineto", 150), generated("kineto", 1500))
+
+
+def predictions() -> None:
+    renew_page(GPUWHY)
+
+
 def tenfold() -> None:
     for source, copies in ((KINETO, 33), (NSIGHT, 80), (ROCPD, 2000)) if REAL else ():
         large = tiled(source, 10 * copies)
@@ -157,10 +171,10 @@ def outputs() -> None:
 
 
 def main() -> None:
-    usual = [against_scripts, against_parsers, scaling, shapes, small_traces, outputs]
-    parts = {part.__name__: part for part in [*usual, tenfold]}
+    usual = [against_scripts, against_parsers, scaling, shapes, replays, small_traces, outputs]
+    parts = {part.__name__: part for part in [*usual, tenfold, predictions]}
     parser = argparse.ArgumentParser(
-        prog="python3 -m bench", description="tenfold needs 6 GB of disk, and is not run unasked"
+        prog="python3 -m bench", description="Run only if named: tenfold, which needs 6 GB of disk, and predictions."
     )
     parser.add_argument("part", nargs="*", help=", ".join(parts))
     for part in [parts[name] for name in parser.parse_args().part] or usual:

@@ -3,7 +3,9 @@
 import json
 
 import pytest
-from support import CORPUS, by, gpuwhy, needs_corpus, pick, plain_build_only, table, tables
+from support import CORPUS, PROGRAM, by, gpuwhy, needs_corpus, pick, plain_build_only, table, tables
+
+from bench import predictions
 
 pytestmark = needs_corpus
 TRACES = sorted(
@@ -163,3 +165,14 @@ def test_the_summary_fits_one_screen_and_has_one_scope(trace):
     summary = got["summary"][0]
     assert sum(pick(got.get("budget", []), "budget_ns")) == summary["wall_ns"]
     assert summary["bottleneck"] in (None, "kernels") or got["top_findings"]
+
+
+@pytest.mark.parametrize("trace", TRACES, ids=lambda path: path.name)
+def test_a_replay_with_no_change_gives_the_recording_back(trace):
+    got = tables("summary,critical,whatif", trace, "--whole", "--speed-up", "host=1")
+    assert got["whatif"][0]["moved_ops"] in (0, None) and got["whatif"][0]["before_ns"] == got["whatif"][0]["after_ns"]
+    assert sum(pick(got["critical"], "path_ns")) == got["summary"][0]["wall_ns"]
+
+
+def test_the_docs_show_todays_predictions():
+    assert predictions.table(PROGRAM) in predictions.PAGE.read_text()
