@@ -3,7 +3,7 @@
    legend, showTip, hideTip */
 
 /** @typedef {string | number | boolean | null} Value */
-/** @typedef {{name: string, title: string, shown: number, numeric: number, id: number, bar: number, signed: number, below: number}} Column */
+/** @typedef {{name: string, title: string, shown: number, numeric: number, id: number, bar: number, signed: number, below: number, share: number}} Column */
 /**
  * @typedef {object} Table
  * @property {string} name
@@ -94,7 +94,7 @@ function formatCell(column, value) {
   if (column.name.endsWith("_ns")) return formatTime(value, column.signed > 0);
   if (column.name.endsWith("bytes_per_s")) return `${threeDigits(value / 1e9)} GB/s`;
   if (column.name.endsWith("_bytes")) return inUnits(value, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
-  if (column.name.endsWith("share")) return formatShare(value);
+  if (column.share) return formatShare(value);
   return Number.isInteger(value) ? value.toLocaleString("en-US") : threeDigits(value);
 }
 

@@ -171,11 +171,12 @@ static void add_device(struct reduction *reduction, struct gw_gpu_view *gpu)
     }
 }
 
-static struct gw_profile_item item_of(struct gw_pool *pool, struct group *group, int64_t ops_per_step)
+static struct gw_profile_item item_of(struct gw_pool *pool, struct gw_facts *facts, struct group *group,
+                                      int64_t ops_per_step)
 {
     struct gw_profile_item item = group->item;
     struct gw_stats stats = gw_stats_of(&group->durations);
-    struct gw_shape shape = gw_usual_shape(pool, &group->shapes);
+    struct gw_shape shape = gw_usual_shape(pool, facts, &group->shapes);
 
     item.calls = stats.calls;
     item.total_ns = stats.total_ns;
@@ -204,7 +205,8 @@ static void add_scope(const struct gw_request *request, struct gw_profile *profi
         add_device(&reduction, gpu);
     }
     GW_EACH (group, reduction.groups) {
-        *GW_APPEND(request->pool, profile->items) = item_of(request->pool, group, reduction.ops / steps);
+        *GW_APPEND(request->pool, profile->items) =
+            item_of(request->pool, request->facts, group, reduction.ops / steps);
         gw_release(group->durations.items);
     }
     for (int cause = 0; cause < GW_CAUSES; cause++) {

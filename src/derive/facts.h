@@ -59,6 +59,7 @@ struct gw_facts {
     struct gw_syncs *syncs;               // syncs.h
     struct gw_waits *waits;               // waits.h
     struct gw_phasing *phasing;           // phases.h
+    const struct gw_gpu_limits *limits;   // hardware/gpus.h
     uint8_t framework;                    // framework.h; plus one
 };
 

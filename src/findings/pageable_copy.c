@@ -55,7 +55,7 @@ static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
 {
     struct state *state = account->state;
     double seen[] = {pinned_rate(gpu, GW_TO_DEVICE), pinned_rate(gpu, GW_TO_HOST)};
-    double link = gw_limits_of(gpu->view->facts, gpu->device).link_bytes_per_ns;
+    double link = gw_limits_of(gpu->view->facts, gpu->device)->link_bytes_per_ns;
 
     GW_EACH_OP (op, gpu) {
         const struct gw_work *work = op->kind == GW_COPY ? gw_work_of(account->inquiry->trace, op) : NULL;

@@ -8,7 +8,7 @@
 
 static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
 {
-    int64_t units = gw_limits_of(gpu->view->facts, gpu->device).units;
+    int64_t units = gw_limits_of(gpu->view->facts, gpu->device)->units;
 
     GW_EACH_OP (op, gpu) {
         unsigned category = gw_category_of(gpu->view->facts, op);
@@ -32,13 +32,8 @@ static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
 static bool describe(const struct gw_account *account, struct gw_finding *finding)
 {
     const struct gw_op *op = gw_top_op(account);
-    int64_t units = GW_NULL;
+    int64_t units = gw_limits_for_op(account->inquiry->facts, op)->units;
 
-    GW_EACH (device, account->inquiry->trace->devices) {
-        units = op >= device->ops.items && op < device->ops.items + device->ops.count
-                    ? gw_limits_of(account->inquiry->facts, device).units
-                    : units;
-    }
     finding->title = "Kernels are too small to fill the GPU";
     finding->evidence = GW_SAY("Over half of it stays empty in %s. The costliest, %s, has %s for %s %s.",
                                gw_counted(account->count, "launch").text, gw_top_op_name(account),

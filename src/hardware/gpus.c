@@ -226,7 +226,7 @@ static const struct gw_architecture *recorded_architecture(const struct gw_facts
     return NULL;
 }
 
-struct gw_gpu_limits gw_limits_of(const struct gw_facts *facts, const struct gw_device *device)
+static struct gw_gpu_limits find_limits(const struct gw_facts *facts, const struct gw_device *device)
 {
     const struct gw_gpu_table *table = facts->options.gpus;
     int64_t units = device->gpu.units > 0 ? device->gpu.units : GW_NULL;
@@ -248,4 +248,32 @@ struct gw_gpu_limits gw_limits_of(const struct gw_facts *facts, const struct gw_
         limits.units = gw_max(1, units / 2);
     }
     return limits;
+}
+
+const struct gw_gpu_limits *gw_limits_of(struct gw_facts *facts, const struct gw_device *device)
+{
+    const struct gw_trace *trace = facts->trace;
+
+    if (!facts->limits) {
+        struct gw_gpu_limits *limits = GW_NEW_ARRAY(facts->pool, struct gw_gpu_limits, trace->devices.count);
+
+        GW_EACH (each, trace->devices) {
+            bool repeats = each != trace->devices.items && memcmp(&each->gpu, &each[-1].gpu, sizeof each->gpu) == 0;
+            size_t index = GW_INDEX_OF(trace->devices, each);
+
+            limits[index] = repeats ? limits[index - 1] : find_limits(facts, each);
+        }
+        facts->limits = limits;
+    }
+    return &facts->limits[GW_INDEX_OF(trace->devices, device)];
+}
+
+const struct gw_gpu_limits *gw_limits_for_op(struct gw_facts *facts, const struct gw_op *op)
+{
+    const struct gw_device *first = facts->trace->devices.items;
+
+    for (size_t count = facts->trace->devices.count; count > 1; count -= count / 2) {
+        first += first[count / 2].ops.items <= op ? count / 2 : 0;
+    }
+    return gw_limits_of(facts, first);
 }

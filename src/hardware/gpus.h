@@ -33,6 +33,7 @@ struct gw_gpu_table;
 // `choice` is the name of a GPU or NULL; `user_text` is a file of the user's or NULL. A bad one is a usage error.
 const struct gw_gpu_table *gw_gpu_table_new(struct gw_pool *pool, const char *choice, const char *user_text);
 
-struct gw_gpu_limits gw_limits_of(const struct gw_facts *facts, const struct gw_device *device);
+const struct gw_gpu_limits *gw_limits_of(struct gw_facts *facts, const struct gw_device *device);
+const struct gw_gpu_limits *gw_limits_for_op(struct gw_facts *facts, const struct gw_op *op);
 
 const char *gw_precision_name(enum gw_precision precision);

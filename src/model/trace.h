@@ -52,11 +52,13 @@ enum gw_migration {
 
 // What an op was asked to do. Most ops share theirs with many others, so it is interned whole and has no padding.
 struct gw_work {
-    int64_t stream, queue;     // the program's stream, and the hardware's queue that it was put on
-    int64_t graph;             // the id of the graph that replayed it
-    int64_t grid[3], block[3]; // the grid counts workgroups, on every vendor
-    int64_t registers, shared_bytes;
-    int64_t bytes; // of a copy, a fill, or a collective's larger buffer
+    int64_t stream, queue;           // the program's stream, and the hardware's queue that it was put on
+    int64_t graph;                   // the id of the graph that replayed it
+    int64_t grid[3], block[3];       // the grid counts workgroups, on every vendor
+    int64_t registers, shared_bytes; // of a thread, and of a workgroup
+    int32_t scratch_bytes;           // of a thread. Only AMD records this and the next two; gw_small_amount reads them.
+    int16_t accumulation_registers, scalar_registers; // the first are among `registers`
+    int64_t bytes;                                    // of a copy, a fill, or a collective's larger buffer
     int64_t group_size, peer, sequence;
     uint32_t collective, group; // texts
     uint32_t direction;         // enum gw_direction
@@ -321,6 +323,11 @@ static inline int64_t gw_stream_of(const struct gw_work *work)
 static inline bool gw_is_slow_for_being_pageable(const struct gw_work *work)
 {
     return work->pageable == GW_YES && work->bytes >= (int64_t)(64 * GW_KIB) && !work->migration;
+}
+
+static inline int64_t gw_small_amount(int32_t stored)
+{
+    return stored < 0 ? GW_NULL : stored;
 }
 
 static inline int64_t gw_workgroups(const struct gw_work *work)

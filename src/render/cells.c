@@ -130,9 +130,9 @@ const char *gw_cell_text(struct gw_pool *pool, const struct gw_column *column, c
         if (gw_ends_with(column->name, "bytes_per_s")) {
             return gw_format(pool, "%s GB/s", gw_rounded(value->real / 1e9).text);
         }
-        return gw_copy_text(pool, (column->flags & GW_ID                 ? gw_exact
-                                   : gw_ends_with(column->name, "share") ? gw_percent
-                                                                         : gw_rounded)(value->real)
+        return gw_copy_text(pool, (column->flags & GW_ID ? gw_exact
+                                   : gw_is_share(column) ? gw_percent
+                                                         : gw_rounded)(value->real)
                                       .text);
     default:
         return "-";

@@ -29,9 +29,10 @@ static void put_columns(struct gw_buffer *out, struct gw_pool *pool, const struc
         gw_put(out, index ? ",{" : "{");
         put_optional_string(out, "name", column->name);
         put_optional_string(out, "title", gw_title_of(pool, column));
-        gw_putf(out, "\"numeric\":%d,\"shown\":%d,\"id\":%d,\"bar\":%d,\"signed\":%d,\"below\":%d}",
+        gw_putf(out, "\"numeric\":%d,\"shown\":%d,\"id\":%d,\"bar\":%d,\"signed\":%d,\"below\":%d,\"share\":%d}",
                 gw_is_numeric(table, index), gw_is_worth_showing(table, index), !!(column->flags & GW_ID),
-                !!(column->flags & GW_BAR), !!(column->flags & GW_SIGNED), !!(column->flags & GW_BELOW));
+                !!(column->flags & GW_BAR), !!(column->flags & GW_SIGNED), !!(column->flags & GW_BELOW),
+                gw_is_share(column));
     }
     gw_put(out, "],");
 }

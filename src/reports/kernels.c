@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "derive/host.h"
 #include "derive/names.h"
 #include "replay/critical.h"
@@ -9,7 +11,7 @@ struct row {
     struct gw_stats stats;
     double share;
     struct gw_shape shape;
-    int64_t graph_calls, path_ns;
+    int64_t graph_calls, path_ns, stddev_ns;
     int64_t category_lead_ns;
     gw_numbers durations;
     struct gw_shapes shapes;
@@ -26,7 +28,14 @@ struct row {
         GW_COLUMN_AT("grid", shape.grid, shape_flags), GW_COLUMN_AT("block", shape.block, shape_flags),             \
         GW_COLUMN_AT("registers", shape.registers, shape_flags, "regs"),                                            \
         GW_COLUMN_AT("shared_bytes", shape.shared_bytes, shape_flags), GW_COLUMN(graph_calls),                      \
-        GW_COLUMN(path_ns, detail_flags, "on path")
+        GW_COLUMN(path_ns, detail_flags, "on path"), GW_COLUMN(stddev_ns),                                          \
+        GW_COLUMN_AT("occupancy", shape.occupancy.share, (shape_flags) | (detail_flags) | GW_FRACTION),             \
+        GW_COLUMN_AT("occupancy_limit", shape.occupancy.limit, (shape_flags) ? GW_IF_ROOM : 0, "limited by"),       \
+        GW_COLUMN_AT("waves", shape.occupancy.waves, (shape_flags) ? GW_IF_ROOM : 0),                               \
+        GW_COLUMN_AT("vector_registers", shape.vector_registers),                                                   \
+        GW_COLUMN_AT("accumulation_registers", shape.accumulation_registers),                                       \
+        GW_COLUMN_AT("scalar_registers", shape.scalar_registers),                                                   \
+        GW_COLUMN_AT("scratch_bytes", shape.scratch_bytes, (shape_flags) ? GW_IF_ROOM : 0)
 
 static const struct gw_column columns[] = {COLUMNS(GW_IF_ROOM, 0)};
 static const struct gw_column shape_columns[] = {COLUMNS(0, GW_SHOW)};
@@ -146,6 +155,18 @@ static void note_on_path(void *context, const struct gw_path_piece *piece)
     }
 }
 
+// Of a sample, so one call has none.
+static int64_t stddev_ns(const gw_numbers *durations, int64_t total_ns)
+{
+    double mean_ns = gw_ratio(total_ns, (int64_t)durations->count);
+    double squares = 0;
+
+    GW_EACH (duration_ns, *durations) {
+        squares += ((double)*duration_ns - mean_ns) * ((double)*duration_ns - mean_ns);
+    }
+    return durations->count > 1 ? llround(sqrt(squares / (double)(durations->count - 1))) : GW_NULL;
+}
+
 static void run_kernels(const struct gw_request *request)
 {
     struct grouping grouping = {request, gw_equal(request->by, "family"), gw_equal(request->by, "op"),
@@ -158,8 +179,9 @@ static void run_kernels(const struct gw_request *request)
     }
     GW_EACH (row, grouping.rows) {
         row->stats = gw_stats_of(&row->durations);
+        row->stddev_ns = stddev_ns(&row->durations, row->stats.total_ns);
         row->share = gw_ratio(row->stats.total_ns, grouping.total_ns);
-        row->shape = gw_usual_shape(request->pool, &row->shapes);
+        row->shape = gw_usual_shape(request->pool, request->facts, &row->shapes);
     }
     GW_SORT_ROWS(request->pool, grouping.rows, stats.total_ns, name);
     GW_SHORTEN(request->pool, grouping.rows, name, short_name);

@@ -1,9 +1,11 @@
+#include <math.h>
+
 #include "reports/shapes.h"
 
 void gw_count_shape(struct gw_pool *pool, struct gw_shapes *shapes, const struct gw_trace *trace,
                     const struct gw_op *op)
 {
-    GW_GROUP(pool, shapes->count_of_work, shapes->counts, op->work, gw_work_of(trace, op))->calls++;
+    GW_GROUP(pool, shapes->count_of_work, shapes->counts, op->work, gw_work_of(trace, op), op)->calls++;
 }
 
 const char *gw_dimensions_text(struct gw_pool *pool, const int64_t dimensions[3])
@@ -15,9 +17,11 @@ const char *gw_dimensions_text(struct gw_pool *pool, const int64_t dimensions[3]
                      (long long)dimensions[2]);
 }
 
-struct gw_shape gw_usual_shape(struct gw_pool *pool, const struct gw_shapes *shapes)
+struct gw_shape gw_usual_shape(struct gw_pool *pool, struct gw_facts *facts, const struct gw_shapes *shapes)
 {
-    struct gw_shape shape = {GW_NULL, GW_NULL, GW_NULL, NULL, NULL, GW_NULL, GW_NULL};
+    struct gw_shape shape = {GW_NULL, GW_NULL, GW_NULL, NULL,
+                             NULL,    GW_NULL, GW_NULL, GW_NULL,
+                             GW_NULL, GW_NULL, GW_NULL, .occupancy = {nan(""), NULL, nan(""), nan("")}};
     const struct gw_shape_count *usual = NULL;
     struct gw_map calls_of_size = {0};
     gw_numbers calls = {0};
@@ -45,6 +49,11 @@ struct gw_shape gw_usual_shape(struct gw_pool *pool, const struct gw_shapes *sha
         shape.block = gw_dimensions_text(pool, usual->work->block);
         shape.registers = usual->work->registers;
         shape.shared_bytes = usual->work->shared_bytes;
+        shape.accumulation_registers = gw_small_amount(usual->work->accumulation_registers);
+        shape.vector_registers = gw_add(shape.registers, gw_multiply(shape.accumulation_registers, -1));
+        shape.scalar_registers = gw_small_amount(usual->work->scalar_registers);
+        shape.scratch_bytes = gw_small_amount(usual->work->scratch_bytes);
+        shape.occupancy = gw_occupancy_of(gw_limits_for_op(facts, usual->example), usual->work);
     }
     return shape;
 }

@@ -2,10 +2,11 @@
 #pragma once
 
 #include "base/text.h"
-#include "model/trace.h"
+#include "hardware/occupancy.h"
 
 struct gw_shape_count {
     const struct gw_work *work;
+    const struct gw_op *example;
     int64_t calls;
 };
 
@@ -23,7 +24,9 @@ struct gw_shape {
     int64_t workgroups, workgroups_min, workgroups_max;
     const char *grid, *block; // "128x4x1"
     int64_t registers, shared_bytes;
+    int64_t vector_registers, accumulation_registers, scalar_registers, scratch_bytes; // on AMD
+    struct gw_occupancy occupancy;
 };
 
-struct gw_shape gw_usual_shape(struct gw_pool *pool, const struct gw_shapes *shapes);
+struct gw_shape gw_usual_shape(struct gw_pool *pool, struct gw_facts *facts, const struct gw_shapes *shapes);
 const char *gw_dimensions_text(struct gw_pool *pool, const int64_t dimensions[3]);

@@ -2,6 +2,7 @@
 // no selection changes them.
 #include "derive/host.h"
 #include "derive/steps.h"
+#include "hardware/occupancy.h"
 #include "sql/relation.h"
 
 enum {
@@ -15,6 +16,7 @@ struct row {
     int64_t launch_id, launch_start_ns, parent_id, operator_id, frame_id, range_id;
     int64_t workgroups, grid[3], block[3], registers, shared_bytes, bytes, queue, graph_id, graph_node;
     const char *name, *kind, *category, *direction, *shapes, *types, *role;
+    double occupancy;
     gw_flag in_graph, is_sync;
 };
 
@@ -50,6 +52,7 @@ static const struct gw_column op_columns[] = {
     GW_COLUMN(queue),
     GW_COLUMN(graph_id),
     GW_COLUMN(graph_node),
+    GW_COLUMN(occupancy),
 };
 static const struct gw_column call_columns[] = {HOST_COLUMNS, OWNER_COLUMNS, GW_COLUMN(correlation), GW_COLUMN(is_sync),
                                                 GW_COLUMN(role)};
@@ -213,6 +216,7 @@ static bool read_op(const struct reading *reading, struct row *row)
         .registers = work->registers,
         .shared_bytes = work->shared_bytes,
         .bytes = work->bytes,
+        .occupancy = gw_occupancy_of(gw_limits_of(facts, device), work).share,
         .name = gw_text(trace, op->name),
         .kind = gw_op_kind_name(op->kind),
         .category = gw_category_text(reading->view->facts, op),

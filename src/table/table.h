@@ -22,6 +22,7 @@ enum gw_column_flag {
     GW_SIGNED = 1 << 8,
     GW_MATCH = 1 << 9,     // --match looks here
     GW_REQUIRED = 1 << 10, // never null, so a stored table in which it is null is damaged
+    GW_FRACTION = 1 << 11, // shown as a percentage, like a share
 };
 
 struct gw_column {
@@ -105,6 +106,11 @@ void gw_table_keep_matching(struct gw_table *table, const struct gw_regex *regex
 
 // A number, as a double; NaN for anything else.
 double gw_value_number(const struct gw_value *value);
+
+static inline bool gw_is_share(const struct gw_column *column)
+{
+    return column->flags & GW_FRACTION || gw_ends_with(column->name, "share");
+}
 
 static inline const char *gw_sql_type_name(enum gw_type type)
 {

@@ -33,7 +33,7 @@ struct agent {
     struct gw_gpu gpu;
 };
 
-#define MAX_COLUMNS 20
+#define MAX_COLUMNS 24
 
 struct run {
     struct gw_input *input;
@@ -248,6 +248,9 @@ static void take_kernel(struct run *run)
         OLD_LDS,
         REGISTERS,
         MORE_REGISTERS,
+        SCALAR_REGISTERS,
+        SCRATCH,
+        OLD_SCRATCH,
         GRID,
         WORKGROUP = GRID + 3
     };
@@ -262,7 +265,9 @@ static void take_kernel(struct run *run)
     work.queue = number(run, QUEUE);
     work.stream = number(run, STREAM);
     work.shared_bytes = gw_or(number(run, LDS), number(run, OLD_LDS));
-    work.registers = gw_add(number(run, REGISTERS), gw_or(number(run, MORE_REGISTERS), 0));
+    rocm_set_resources(&work, (struct rocm_resources){number(run, REGISTERS), number(run, MORE_REGISTERS),
+                                                      number(run, SCALAR_REGISTERS),
+                                                      gw_or(number(run, SCRATCH), number(run, OLD_SCRATCH))});
     op.name = rocm_kernel_name(run->trace, field(run, NAME), (struct gw_slice){0});
     op.work = gw_add_work(run->trace, &work);
     gw_add_op(run->trace, device_of(run, AGENT), &op);
@@ -319,6 +324,7 @@ static const struct {
         {"kernel_trace",
          COMMON_COLUMNS
          "Agent_Id Queue_Id Stream_Id Kernel_Name LDS_Block_Size Group_Segment_Size VGPR_Count Accum_VGPR_Count "
+         "SGPR_Count Scratch_Size Private_Segment_Size "
          "Grid_Size_X Grid_Size_Y Grid_Size_Z Workgroup_Size_X Workgroup_Size_Y Workgroup_Size_Z",
          take_kernel},
     [COPIES] = {"memory_copy_trace", COMMON_COLUMNS "Direction Source_Agent_Id Destination_Agent_Id Stream_Id",

@@ -12,7 +12,7 @@
 // clang-format off
 enum field {
     START, END, THREAD, KIND, OPERATION, KERNEL, BYTES, SHARED, ALLOCATED, TYPE, UNITS, GPU_NUMBER, VGPRS, MORE_VGPRS,
-    KEY, PID, ADDRESS, BANK_BYTES, CORRELATION, AGENT, QUEUE, STREAM, SOURCE, TARGET, ID, GRID,
+    SGPRS, SCRATCH, KEY, PID, ADDRESS, BANK_BYTES, CORRELATION, AGENT, QUEUE, STREAM, SOURCE, TARGET, ID, GRID,
     WORKGROUP = GRID + 3, NUMBER_COUNT = WORKGROUP + 3,
     NAME = NUMBER_COUNT, FORMATTED_NAME, SYMBOL, PRODUCT, VALUE, TEXT_END,
     DISPATCH = TEXT_END, BANKS, OPERATIONS, FIELD_COUNT,
@@ -20,9 +20,9 @@ enum field {
 
 static const char *const keys[] = {
     "start_timestamp", "end_timestamp", "thread_id", "kind", "operation", "kernel_id", "bytes", "group_segment_size",
-    "allocation_size", "type", "cu_count", "logical_node_type_id", "arch_vgpr_count", "accum_vgpr_count", "key", "pid",
-    "address", "size_in_bytes", "correlation_id", "agent_id", "queue_id", "stream_id", "src_agent_id",
-    "dst_agent_id", "id",
+    "allocation_size", "type", "cu_count", "logical_node_type_id", "arch_vgpr_count", "accum_vgpr_count", "sgpr_count",
+    "private_segment_size", "key", "pid", "address", "size_in_bytes", "correlation_id", "agent_id", "queue_id",
+    "stream_id", "src_agent_id", "dst_agent_id", "id",
     [GRID] = "grid_size", [WORKGROUP] = "workgroup_size",
     [NAME] = "name", "formatted_kernel_name", "kernel_name", "product_name", "value",
     "dispatch_info", "mem_banks", "operations",
@@ -287,7 +287,10 @@ static void add_ops(struct reader *reader)
         struct gw_work work = *(const struct gw_work *)gw_interned(&reader->texts, record->work);
         struct gw_op op = {record->start_ns, record->end_ns, .correlation = record->correlation};
 
-        work.registers = symbol ? gw_add(symbol->at[VGPRS], gw_or(symbol->at[MORE_VGPRS], 0)) : GW_NULL;
+        if (symbol) {
+            rocm_set_resources(&work, (struct rocm_resources){symbol->at[VGPRS], symbol->at[MORE_VGPRS],
+                                                              symbol->at[SGPRS], symbol->at[SCRATCH]});
+        }
         op.name = rocm_kernel_name(reader->trace, text_of(symbol, FORMATTED_NAME), text_of(symbol, SYMBOL));
         op.work = gw_add_work(reader->trace, &work);
         gw_add_op(reader->trace, device_of(reader, gpu_of(reader, record->place)), &op);

@@ -112,3 +112,16 @@ void rocm_link_through_hsa(struct gw_pool *pool, struct gw_trace *trace, const r
         }
     }
 }
+
+static int32_t small_amount(int64_t amount, int32_t limit)
+{
+    return amount >= 0 && amount <= limit ? (int32_t)amount : -1;
+}
+
+void rocm_set_resources(struct gw_work *work, struct rocm_resources resources)
+{
+    work->registers = gw_add(resources.vector_registers, gw_or(resources.accumulation_registers, 0));
+    work->accumulation_registers = (int16_t)small_amount(resources.accumulation_registers, INT16_MAX);
+    work->scalar_registers = (int16_t)small_amount(resources.scalar_registers, INT16_MAX);
+    work->scratch_bytes = small_amount(resources.scratch_bytes, INT32_MAX);
+}

@@ -6,6 +6,13 @@
 // ROCm's grids count work-items. This sets the block, and the grid in workgroups.
 void rocm_set_launch_shape(struct gw_work *work, const int64_t work_items[3], const int64_t workgroup[3]);
 
+// What each work-item of a kernel needs.
+struct rocm_resources {
+    int64_t vector_registers, accumulation_registers, scalar_registers, scratch_bytes;
+};
+
+void rocm_set_resources(struct gw_work *work, struct rocm_resources resources);
+
 // The formatted name if there is one, else the symbol without its ".kd".
 uint32_t rocm_kernel_name(struct gw_trace *trace, struct gw_slice formatted, struct gw_slice symbol);
 

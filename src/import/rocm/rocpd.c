@@ -16,7 +16,7 @@ struct event {
 
 struct symbol {
     uint32_t name;
-    int64_t registers;
+    struct rocm_resources resources;
 };
 
 struct table_set {
@@ -137,11 +137,12 @@ static struct symbol symbol_of(struct table_set *set, int64_t id)
     struct gw_rows *row = set->symbol_rows;
 
     if (*index == GW_NONE) {
-        struct symbol symbol = {.registers = GW_NULL};
+        struct symbol symbol = {.resources = {GW_NULL, GW_NULL, GW_NULL, GW_NULL}};
 
         if (gw_find_row(row, id)) {
             symbol.name = rocm_kernel_name(set->trace, gw_row_text(row, 1), gw_row_text(row, 2));
-            symbol.registers = gw_add(gw_row_integer(row, 3), gw_or(gw_row_integer(row, 4), 0));
+            symbol.resources = (struct rocm_resources){gw_row_integer(row, 3), gw_row_integer(row, 4),
+                                                       gw_row_integer(row, 5), gw_row_integer(row, 6)};
         } else {
             symbol.name = gw_add_name(set->trace, (struct gw_slice){0});
         }
@@ -177,7 +178,7 @@ static void take_dispatch(void *context, const int64_t *row)
 
     work.stream = row[STREAM];
     work.queue = row[QUEUE];
-    work.registers = symbol.registers;
+    rocm_set_resources(&work, symbol.resources);
     work.shared_bytes = row[SHARED];
     rocm_set_launch_shape(&work, row + GRID, row + WORKGROUP);
     struct gw_op op = {row[START], row[END], correlation_of(set, row[EVENT]), .name = symbol.name};
@@ -346,8 +347,9 @@ static void open_set(struct table_set *set)
         gw_add_process(set->trace, set->number, gw_next_row(processes) ? gw_row_integer(processes, 0) : GW_NULL);
     set->strings = gw_select_by_key(database, table(set, "string"), "id string");
     set->agents = gw_select_by_key(database, table(set, "info_agent"), "id type type_index name product_name extdata");
-    set->symbol_rows = gw_select_by_key(database, table(set, "info_kernel_symbol"),
-                                        "id display_name kernel_name arch_vgpr_count accum_vgpr_count");
+    set->symbol_rows = gw_select_by_key(
+        database, table(set, "info_kernel_symbol"),
+        "id display_name kernel_name arch_vgpr_count accum_vgpr_count sgpr_count private_segment_size");
 }
 
 static int64_t correlation_of_event(void *set, int64_t event_id)
