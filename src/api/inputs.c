@@ -17,12 +17,12 @@ struct reading {
     struct gw_error error;
 };
 
-static struct gw_import_options import_options(const struct reading *reading, bool kept)
+static struct gw_import_options import_options(const struct reading *reading)
 {
     const struct gw_session *session = reading->task->session;
     return (struct gw_import_options){
         .threads = reading->threads,
-        .needs = kept ? GW_NEED_ALL : reading->task->needs,
+
         .use_nsys = session->flags & GW_OPEN_USE_NSYS,
         .progress = session->progress,
     };
@@ -79,12 +79,12 @@ static struct gw_trace *read_merged(const struct gw_session *session, struct gw_
     return whole;
 }
 
-static struct gw_loaded *load(const struct reading *reading, bool kept)
+static struct gw_loaded *load(const struct reading *reading)
 {
     const struct gw_session *session = reading->task->session;
     struct gw_loaded *loaded = GW_NEW(reading->input_pool, struct gw_loaded);
     struct file_reading file = {reading->input_pool, session->inputs.items[reading->index].path,
-                                .options = import_options(reading, kept)};
+                                .options = import_options(reading)};
 
     loaded->pool = reading->input_pool;
     if (session->merged.count > 0) {
@@ -191,7 +191,7 @@ static void read_input(void *context)
         return;
     }
     reading->input_pool = input->kept ? NULL : gw_pool_new(task->session->pool);
-    struct gw_loaded *loaded = input->kept ? input->kept : load(reading, keep);
+    struct gw_loaded *loaded = input->kept ? input->kept : load(reading);
 
     if (keep) {
         input->kept = loaded;

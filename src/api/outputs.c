@@ -156,8 +156,7 @@ static void answer_digest(struct gw_call *call)
 {
     struct gw_session shard = shard_of(call);
     struct digesting digesting = {call->text, GW_NEW_ARRAY(call->pool, const char *, shard.inputs.count)};
-    struct gw_task task = {write_digest, keep_current_digest, &shard,
-                           &digesting,   call->selection,     .needs = GW_NEED_EVENTS};
+    struct gw_task task = {write_digest, keep_current_digest, &shard, &digesting, call->selection};
     GW_VECTOR(struct digest_row) rows = {0};
 
     gw_make_folder(call->pool, call->text);
@@ -294,8 +293,7 @@ static void answer_export(struct gw_call *call)
         whole.flags &= ~(unsigned)GW_OPEN_KEEP;
         gw_merge_inputs(&whole);
     }
-    gw_run_on_inputs(&(struct gw_task){export_view, .session = &whole, .context = path, .selection = call->selection,
-                                       .needs = GW_NEED_ALL},
+    gw_run_on_inputs(&(struct gw_task){export_view, .session = &whole, .context = path, .selection = call->selection},
                      call->result);
 }
 

@@ -265,10 +265,9 @@ static void take_prospect(const struct gw_task *task, const struct gw_subject *s
 static void answer_whatif_of_folder(struct gw_call *call)
 {
     struct prospecting prospecting = {call, GW_NEW_ARRAY(call->pool, struct gw_prospect, call->session->inputs.count)};
-    gw_parts parts =
-        gw_run_on_inputs(&(struct gw_task){take_prospect, .session = call->session, .context = &prospecting,
-                                           .selection = call->selection, .needs = gw_whatif_report.needs},
-                         call->result);
+    gw_parts parts = gw_run_on_inputs(&(struct gw_task){take_prospect, .session = call->session,
+                                                        .context = &prospecting, .selection = call->selection},
+                                      call->result);
     gw_profiles profiles = read_profiles(call, call->session, parts, gw_read_rank_profile);
     bool is_job = gw_is_one_job(call->pool, &profiles);
     size_t count = 0;
@@ -297,9 +296,6 @@ static void answer_reports(struct gw_call *call)
         answer_whatif_of_folder(call);
         return;
     }
-    GW_EACH (report, plan.reports) {
-        task.needs |= (*report)->needs;
-    }
     gw_parts parts = gw_run_on_inputs(&task, call->result);
 
     if (!plan.maybe_job || !summarize_job(call, parts)) {
@@ -324,9 +320,9 @@ static void run_profile(const struct gw_task *task, const struct gw_subject *sub
 
 static gw_parts profile_inputs(const struct gw_call *call, struct gw_session *session, const struct gw_report *report)
 {
-    return gw_run_on_inputs(&(struct gw_task){run_profile, .session = session, .context = report,
-                                              .selection = call->selection, .needs = report->needs},
-                            call->result);
+    return gw_run_on_inputs(
+        &(struct gw_task){run_profile, .session = session, .context = report, .selection = call->selection},
+        call->result);
 }
 
 static double parse_limit(const char *text)

@@ -95,7 +95,6 @@ struct gw_task {
     struct gw_session *session;
     const void *context;
     struct gw_selection_text selection; // the question's own
-    unsigned needs;
     bool keep;
 };
 

@@ -264,7 +264,7 @@ static void run_diff_profile(const struct gw_request *request)
 }
 
 const struct gw_report gw_diff_profile_report = {
-    "diff", NULL, run_diff_profile, {&gw_profile_head_table, &scopes_table, &items_table}, GW_NEED_EVENTS};
+    "diff", NULL, run_diff_profile, {&gw_profile_head_table, &scopes_table, &items_table}};
 
 void gw_read_profile_head(struct gw_pool *pool, const struct gw_result *result, struct gw_profile *profile)
 {

@@ -156,9 +156,10 @@ static void run_rank_profile(const struct gw_request *request)
 }
 
 const struct gw_report gw_rank_profile_report = {
-    "ranks",          NULL,
-    run_rank_profile, {&gw_profile_head_table, &members_table, &kernels_table, &collectives_table},
-    GW_NEED_EVENTS,
+    "ranks",
+    NULL,
+    run_rank_profile,
+    {&gw_profile_head_table, &members_table, &kernels_table, &collectives_table},
 };
 
 void gw_read_rank_profile(struct gw_pool *pool, const struct gw_result *result, struct gw_profile *profile)

@@ -6,7 +6,6 @@
 
 struct gw_import_options {
     unsigned threads;
-    unsigned needs;
     bool use_nsys;
     size_t chunk_bytes; // of JSON for each worker; 0 for the default
     struct gw_progress progress;

@@ -207,14 +207,6 @@ enum gw_record {
     GW_RECORD_GRAPH_NODES = GW_RECORD_KINDS, // only for advice: a trace without graphs does not lack it
 };
 
-// What a report will look at besides the events themselves, so that an importer may skip the rest. Whatever can
-// change a link, a category or a step is always read: a report alone must equal its part of all.
-enum gw_needs {
-    GW_NEED_EVENTS = 0,
-    GW_NEED_SHAPES = 1,
-    GW_NEED_ALL = GW_NEED_SHAPES,
-};
-
 // All that the later layers may know of a format.
 struct gw_format {
     const char *name, *title;

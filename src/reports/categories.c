@@ -47,5 +47,4 @@ static void run_categories(const struct gw_request *request)
     gw_lacks(request, GW_RECORD_OPS);
 }
 
-const struct gw_report gw_categories_report = {
-    "categories", "GPU time by kind of work", run_categories, {&table}, GW_NEED_EVENTS};
+const struct gw_report gw_categories_report = {"categories", "GPU time by kind of work", run_categories, {&table}};

@@ -79,4 +79,4 @@ static void run_comm(const struct gw_request *request)
 }
 
 const struct gw_report gw_comm_report = {
-    "comm", "collectives, and how much of them compute did not hide", run_comm, {&table}, GW_NEED_EVENTS};
+    "comm", "collectives, and how much of them compute did not hide", run_comm, {&table}};

@@ -72,4 +72,4 @@ static void run_copies(const struct gw_request *request)
 }
 
 const struct gw_report gw_copies_report = {
-    "copies", "transfers by direction, with their bandwidth", run_copies, {&table}, GW_NEED_EVENTS};
+    "copies", "transfers by direction, with their bandwidth", run_copies, {&table}};

@@ -144,4 +144,4 @@ static void run_critical(const struct gw_request *request)
 }
 
 const struct gw_report gw_critical_report = {
-    "critical", "what lies on the critical path", run_critical, {&table, &kinds_table}, GW_NEED_EVENTS};
+    "critical", "what lies on the critical path", run_critical, {&table, &kinds_table}};

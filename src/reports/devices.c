@@ -81,4 +81,4 @@ static void run_devices(const struct gw_request *request)
     gw_lacks(request, GW_RECORD_OPS);
 }
 
-const struct gw_report gw_devices_report = {"devices", "how busy each GPU was", run_devices, {&table}, GW_NEED_EVENTS};
+const struct gw_report gw_devices_report = {"devices", "how busy each GPU was", run_devices, {&table}};

@@ -154,7 +154,8 @@ static void run_gaps(const struct gw_request *request)
 }
 
 const struct gw_report gw_gaps_report = {
-    "gaps",         "idle stretches, by the ops around them and by size",
-    run_gaps,       {&pairs_table, &longest_table, &sizes_table},
-    GW_NEED_EVENTS,
+    "gaps",
+    "idle stretches, by the ops around them and by size",
+    run_gaps,
+    {&pairs_table, &longest_table, &sizes_table},
 };

@@ -101,6 +101,8 @@ static void run_idle(const struct gw_request *request)
 }
 
 const struct gw_report gw_idle_report = {
-    "idle",         "the cause, reason and site of all idle time", run_idle, {&table, &sites_table, &lead_table},
-    GW_NEED_EVENTS,
+    "idle",
+    "the cause, reason and site of all idle time",
+    run_idle,
+    {&table, &sites_table, &lead_table},
 };

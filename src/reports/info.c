@@ -144,7 +144,8 @@ static void run_info(const struct gw_request *request)
 }
 
 const struct gw_report gw_info_report = {
-    "info",         "what the trace holds, and what was dropped or repaired",
-    run_info,       {&events_table, &facts_table, &gpus_table, &counters_table},
-    GW_NEED_EVENTS,
+    "info",
+    "what the trace holds, and what was dropped or repaired",
+    run_info,
+    {&events_table, &facts_table, &gpus_table, &counters_table},
 };

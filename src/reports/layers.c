@@ -147,4 +147,4 @@ static void run_layers(const struct gw_request *request)
 }
 
 const struct gw_report gw_layers_report = {
-    "layers", "the repeating run of kernels, op by op", run_layers, {&table, &ops_table}, GW_NEED_EVENTS};
+    "layers", "the repeating run of kernels, op by op", run_layers, {&table, &ops_table}};

@@ -215,6 +215,8 @@ static void run_memory(const struct gw_request *request)
 }
 
 const struct gw_report gw_memory_report = {
-    "memory",       "allocations, the peak, and who held it", run_memory, {&table, &holders_table, &failures_table},
-    GW_NEED_EVENTS,
+    "memory",
+    "allocations, the peak, and who held it",
+    run_memory,
+    {&table, &holders_table, &failures_table},
 };

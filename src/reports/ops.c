@@ -245,6 +245,5 @@ static void run_ops(const struct gw_request *request)
     }
 }
 
-const struct gw_report gw_ops_report = {"ops",       "GPU time and FLOPs by operator, shape, line or function",
-                                        run_ops,     {&table},
-                                        GW_NEED_ALL, "shape|site|frame"};
+const struct gw_report gw_ops_report = {
+    "ops", "GPU time and FLOPs by operator, shape, line or function", run_ops, {&table}, "shape|site|frame"};

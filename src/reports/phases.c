@@ -124,4 +124,4 @@ static void run_phases(const struct gw_request *request)
 }
 
 const struct gw_report gw_phases_report = {
-    "phases", "data, forward, backward and optimizer time", run_phases, {&table}, GW_NEED_EVENTS};
+    "phases", "data, forward, backward and optimizer time", run_phases, {&table}};

@@ -193,5 +193,4 @@ static void run_ranges(const struct gw_request *request)
     }
 }
 
-const struct gw_report gw_ranges_report = {
-    "ranges", "record_function, NVTX and ROCTx ranges", run_ranges, {&table}, GW_NEED_EVENTS};
+const struct gw_report gw_ranges_report = {"ranges", "record_function, NVTX and ROCTx ranges", run_ranges, {&table}};

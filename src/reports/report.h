@@ -21,7 +21,6 @@ struct gw_report {
     const char *name, *help;
     void (*run)(const struct gw_request *request);
     const struct gw_table_spec *tables[6]; // the main one first
-    unsigned needs;                        // enum gw_needs
     const char *groupings;                 // for --by, joined by '|'
 };
 

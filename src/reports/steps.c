@@ -167,8 +167,5 @@ static void run_steps(const struct gw_request *request)
     }
 }
 
-const struct gw_report gw_steps_report = {"steps",
-                                          "each step's time, and what set the slow ones apart",
-                                          run_steps,
-                                          {&table, &gw_step_stats_table},
-                                          GW_NEED_EVENTS};
+const struct gw_report gw_steps_report = {
+    "steps", "each step's time, and what set the slow ones apart", run_steps, {&table, &gw_step_stats_table}};

@@ -309,5 +309,4 @@ const struct gw_report gw_summary_report = {
     "one screen: the verdict, the budget, steps, top kernels and findings",
     run_summary,
     {&budget_table, &verdict_table, &kernels_table, &gw_top_findings_table, &devices_table, &host_table},
-    GW_NEED_EVENTS,
 };

@@ -154,7 +154,8 @@ static void run_syncs(const struct gw_request *request)
 }
 
 const struct gw_report gw_syncs_report = {
-    "syncs",        "where the host waited for the GPU, and what that cost",
-    run_syncs,      {&names_table, &sites_table, &longest_table, &waits_table},
-    GW_NEED_EVENTS,
+    "syncs",
+    "where the host waited for the GPU, and what that cost",
+    run_syncs,
+    {&names_table, &sites_table, &longest_table, &waits_table},
 };

@@ -329,4 +329,4 @@ static void run_timeline(const struct gw_request *request)
 }
 
 const struct gw_report gw_timeline_report = {
-    "timeline", NULL, run_timeline, {&lanes_table, &labels_table, &windows_table}, GW_NEED_EVENTS};
+    "timeline", NULL, run_timeline, {&lanes_table, &labels_table, &windows_table}};

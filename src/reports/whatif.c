@@ -393,8 +393,5 @@ static void run_whatif(const struct gw_request *request)
     gw_add_whatif(request->result, request->pool, &prospect, 1, request->fix);
 }
 
-const struct gw_report gw_whatif_report = {"whatif",
-                                           "what a fix would gain, by a replay; see --fix and --speed-up",
-                                           run_whatif,
-                                           {&table, &plan_table},
-                                           GW_NEED_EVENTS};
+const struct gw_report gw_whatif_report = {
+    "whatif", "what a fix would gain, by a replay; see --fix and --speed-up", run_whatif, {&table, &plan_table}};

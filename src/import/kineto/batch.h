@@ -83,7 +83,6 @@ struct kineto_category {
 
 struct kineto_parser {
     struct gw_pool *pool;
-    bool keep_shapes;
     struct gw_fields event_fields, arg_fields;
     struct gw_buffer scratch;
     struct kineto_ids texts, call_names, works, inputs, threads, devices;
@@ -101,7 +100,7 @@ struct kineto_parser {
     bool saw_shapes;
 };
 
-struct kineto_parser *kineto_parser_new(struct gw_pool *pool, unsigned needs);
+struct kineto_parser *kineto_parser_new(struct gw_pool *pool);
 void kineto_clear_batch(struct kineto_parser *parser);
 
 // Adds the event at the cursor to the batch. After a fault it adds nothing, and returns false.

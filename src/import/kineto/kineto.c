@@ -294,7 +294,7 @@ static void parse_chunk(void *context, unsigned index)
     const char *guess = find_event_end(json.at, json.end, false);
 
     if (!worker->parser) {
-        worker->parser = kineto_parser_new(reader->input->pool, reader->input->options.needs);
+        worker->parser = kineto_parser_new(reader->input->pool);
     }
     kineto_clear_batch(worker->parser);
     json.at = guess ? guess : json.end;
@@ -337,7 +337,7 @@ static int64_t read_kineto(struct gw_input *input, struct gw_trace *trace)
         (struct kineto_import){input->pool, trace, .rank = GW_NULL, .base_time_ns = GW_NULL, .latest_process = GW_NONE};
     reader->input = input;
     reader->chunk_bytes = input->options.chunk_bytes ? input->options.chunk_bytes : DEFAULT_CHUNK_BYTES;
-    reader->parser = kineto_parser_new(input->pool, input->options.needs);
+    reader->parser = kineto_parser_new(input->pool);
     reader->pending.pool = reader->mended.pool = input->pool;
     gw_pipeline_run(small ? 1 : (unsigned)gw_min_size(input->options.threads, MAX_WORKERS),
                     &(struct gw_pipeline){fetch_chunk, parse_chunk, commit_chunk, reader});

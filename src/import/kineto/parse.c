@@ -262,7 +262,7 @@ static uint32_t inputs_id(struct kineto_parser *parser, const struct raw_event *
     bool has_shapes = has(raw, SHAPES) || has(raw, OLD_SHAPES);
 
     parser->saw_shapes |= has_shapes;
-    if (has_shapes && parser->keep_shapes) {
+    if (has_shapes) {
         inputs.shapes = text_id(parser, text(raw, has(raw, SHAPES) ? SHAPES : OLD_SHAPES));
         inputs.types = text_id(parser, text(raw, TYPES));
         inputs.values = text_id(parser, text(raw, VALUES));

@@ -31,12 +31,11 @@ static const char *const arg_keys[] = {
 GW_LISTS_ALL(arg_keys, ARG_COUNT);
 // clang-format on
 
-struct kineto_parser *kineto_parser_new(struct gw_pool *pool, unsigned needs)
+struct kineto_parser *kineto_parser_new(struct gw_pool *pool)
 {
     struct kineto_parser *parser = GW_NEW(pool, struct kineto_parser);
 
     parser->pool = parser->scratch.pool = pool;
-    parser->keep_shapes = needs & GW_NEED_SHAPES;
     parser->event_fields = GW_FIELDS(pool, event_keys);
     parser->arg_fields = GW_FIELDS(pool, arg_keys);
     parser->last_thread.row = parser->last_device.row = GW_NONE;
