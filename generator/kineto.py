@@ -28,13 +28,14 @@ def op_event(op: Op) -> str:
         name = f"Memcpy HtoD ({'Pageable' if op.pageable else 'Pinned'} -> Device)"
         return event("gpu_memcpy", name, (op.device, op.stream), op.start, op.end, args | {"bytes": op.copied_bytes})
     args |= {"registers per thread": 32, "shared memory": 0, "grid": [op.blocks, 1, 1], "block": [256, 1, 1]}
-    return event("kernel", op.name, (op.device, op.stream), op.start, op.end, args)
+    return event("kernel", op.name, (op.device, op.stream), op.start, op.end, args | op.details)
 
 
 def host_args(category: str, interval: Interval) -> object:
+    args: dict[str, object] = {"correlation": interval.correlation} if category == "cuda_runtime" else {}
     if interval.shapes:
-        return {"Input Dims": interval.shapes, "Input type": ["c10::BFloat16"] * len(interval.shapes)}
-    return {"correlation": interval.correlation} if category == "cuda_runtime" else {}
+        args = {"Input Dims": interval.shapes, "Input type": ["c10::BFloat16"] * len(interval.shapes)}
+    return args | interval.details
 
 
 def events(run: Run) -> Iterator[str]:

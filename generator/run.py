@@ -18,6 +18,7 @@ class Interval:
     thread: int = MAIN_THREAD
     correlation: int = 0
     shapes: list[list[int]] | None = None
+    details: dict[str, object] = field(default_factory=dict)  # more args, which only Kineto writes
 
 
 @dataclass
@@ -34,6 +35,7 @@ class Op:
     queue: int = 1  # the hardware's, which only ROCm records
     graph: int = 0
     node: int = 0
+    details: dict[str, object] = field(default_factory=dict)
 
     @property
     def node_id(self) -> int:

@@ -1,6 +1,8 @@
 """What real traces must show. They are not part of the repository."""
 
+import gzip
 import json
+import shutil
 
 import pytest
 from support import CORPUS, PROGRAM, by, gpuwhy, needs_corpus, pick, plain_build_only, table, tables
@@ -176,3 +178,12 @@ def test_a_replay_with_no_change_gives_the_recording_back(trace):
 
 def test_the_docs_show_todays_predictions():
     assert predictions.table(PROGRAM) in predictions.PAGE.read_text()
+
+
+@pytest.mark.parametrize("names", [True, False], ids=["hip", "as-cuda"])
+def test_a_real_capture_gives_the_same_owners_without_its_kernels_names(tmp_path, names):
+    capture = gzip.decompress(real("tl_vllm_graph_capture").read_bytes())
+    (tmp_path / "graph.json").write_bytes(capture if names else capture.replace(b'"kernel":', b'"unsaid":'))
+    trace = shutil.copy(real("tl_vllm_decode_graph"), tmp_path)
+    gpu_ns = by(table("ops", trace, "--capture", tmp_path / "graph.json"), "name", "gpu_ns")
+    assert (gpu_ns["vllm::moe_forward"], gpu_ns["aten::addmm"]) == pytest.approx((7666465, 953878), abs=100)

@@ -92,6 +92,9 @@ static struct gw_loaded *load(const struct reading *reading)
     } else {
         read_file(&file);
     }
+    if (file.trace) {
+        gw_find_captures(session, file.trace, file.path, file.options);
+    }
     loaded->trace = file.trace;
     loaded->digest = file.digest;
     return loaded;
@@ -163,6 +166,7 @@ static void add_warnings(const struct gw_session *session, const struct gw_loade
         }
         return;
     }
+    gw_check_capture(session, loaded->facts, part);
     for (int notice = 0; notice < GW_NOTICE_KINDS; notice++) {
         const struct gw_notice_text *text = &gw_notice_texts[notice];
         int64_t count = loaded->facts->notices[notice];

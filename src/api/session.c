@@ -97,13 +97,29 @@ static const char *read_text(struct gw_pool *pool, const char *path)
     return gw_buffer_text(&file.text);
 }
 
+static void set_capture(struct gw_session *session, const char *path)
+{
+    session->capture = gw_copy_text(session->pool, path);
+    if (!gw_exists(path)) {
+        gw_fail(GW_ERROR_INPUT, "--capture %s: there is no such file or folder", path);
+    }
+    if (gw_is_folder(path)) {
+        gw_list_files(session->pool, session->capture, &session->capture_files);
+    } else {
+        *GW_APPEND(session->pool, session->capture_files) = session->capture;
+    }
+    GW_EACH (file, session->capture_files) {
+        *GW_APPEND(session->pool, session->files) = *file;
+    }
+}
+
 static void apply_options(struct gw_session *session, const struct gw_options *options)
 {
     struct gw_pool *pool = session->pool;
     const char *rules = options->rules_path ? read_text(pool, options->rules_path) : NULL;
     const char *gpus =
         options->gpu && (gw_exists(options->gpu) || strchr(options->gpu, '/')) ? read_text(pool, options->gpu) : NULL;
-    const char *inputs[] = {GW_VERSION, rules, options->step_regex, options->gpu, gpus};
+    const char *inputs[] = {GW_VERSION, rules, options->step_regex, options->gpu, gpus, options->capture};
 
     session->threads = (unsigned)gw_min_size(options->threads ? options->threads : gw_usable_cores(), GW_MAX_THREADS);
     session->flags = (unsigned)options->flags;
@@ -122,6 +138,9 @@ static void apply_options(struct gw_session *session, const struct gw_options *o
     session->sql = GW_NEW(pool, struct gw_sql_cache);
     if (rules) {
         *GW_APPEND(pool, session->files) = gw_copy_text(pool, options->rules_path);
+    }
+    if (options->capture) {
+        set_capture(session, options->capture);
     }
     if (gpus) {
         *GW_APPEND(pool, session->files) = gw_copy_text(pool, options->gpu);

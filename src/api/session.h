@@ -46,7 +46,9 @@ struct gw_session {
     bool has_own_rules;
     uint64_t options_hash; // of all that changes a digest, but for the selection
 
-    gw_texts files; // all that are read, the rules too
+    gw_texts files;      // all that are read, the rules too
+    const char *capture; // as given, or NULL
+    gw_texts capture_files;
     gw_texts skipped;
     gw_texts merged; // the paths that the one input stands for, under GW_OPEN_MERGE
     GW_VECTOR(struct gw_session_input) inputs;
@@ -82,6 +84,11 @@ struct gw_subject {
 };
 
 struct gw_facts *gw_facts_of_input(const struct gw_session *session, struct gw_loaded *loaded);
+
+// captures.c. The second fails if the capture that was given fits none of the graphs.
+void gw_find_captures(const struct gw_session *session, struct gw_trace *trace, const char *path,
+                      struct gw_import_options options);
+void gw_check_capture(const struct gw_session *session, const struct gw_facts *facts, struct gw_result *part);
 
 // Throws away all that the session has worked out. A failure may have left any of it half made.
 void gw_forget(struct gw_session *session);

@@ -1,6 +1,7 @@
 // The profile's head, and its part for diffs.
 #include "compare/profile.h"
 #include "compare/samples.h"
+#include "derive/captures.h"
 #include "derive/focus.h"
 #include "derive/host.h"
 #include "derive/narrow.h"
@@ -139,7 +140,7 @@ static void add_op(struct reduction *reduction, const struct gw_op *op, int64_t 
     const struct gw_request *request = reduction->request;
     const struct gw_trace *trace = reduction->request->trace;
     struct gw_context context = gw_context_of_op(reduction->request->facts, op);
-    const struct gw_interval *operation = gw_in_graph(request->facts, op) ? NULL : context.operation;
+    const struct gw_interval *operation = gw_has_own_origin(request->facts, op) ? context.operation : NULL;
     uint32_t label = context.range ? label_of(reduction, context.range->name) : GW_NONE;
 
     add_to_group(reduction, BY_KERNEL, op->name, gw_text(trace, op->name), op, op, budget_ns, counts);

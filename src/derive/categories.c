@@ -4,8 +4,7 @@
 // Where a kernel's name says nothing, the operator that first launched it may.
 static uint32_t classify_by_owner(struct gw_facts *facts, const struct gw_op *op)
 {
-    const struct gw_interval *operation =
-        gw_has_recorded(facts->trace, GW_RECORD_OPERATORS) ? gw_context_of_op(facts, op).operation : NULL;
+    const struct gw_interval *operation = gw_has_operators(facts->trace) ? gw_context_of_op(facts, op).operation : NULL;
     uint32_t category =
         operation ? gw_classify(facts->pool, facts->options.rules, gw_text(facts->trace, operation->name)) : GW_NONE;
 
@@ -14,7 +13,7 @@ static uint32_t classify_by_owner(struct gw_facts *facts, const struct gw_op *op
 
 static bool has_owners_that_decide(const struct gw_trace *trace)
 {
-    for (uint32_t text = 0; gw_has_recorded(trace, GW_RECORD_OPERATORS) && text < gw_text_count(trace); text++) {
+    for (uint32_t text = 0; gw_has_operators(trace) && text < gw_text_count(trace); text++) {
         if (gw_traits_of_operator(gw_text(trace, text)) & (GW_IN_CONVOLUTION | GW_IN_EXPERTS)) {
             return true;
         }

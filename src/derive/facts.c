@@ -1,6 +1,7 @@
 #include "derive/facts.h"
 
 #include "base/sort.h"
+#include "derive/captures.h"
 
 static void list_members(struct gw_facts *facts)
 {
@@ -24,6 +25,10 @@ struct gw_facts *gw_facts_new(struct gw_pool *pool, const struct gw_trace *trace
     list_members(facts);
     gw_link_ops(facts);
     gw_classify_ops(facts);
+    if (trace->captures.count > 0) {
+        gw_match_captures(facts);
+        gw_classify_ops(facts); // now with their owners
+    }
     return facts;
 }
 
@@ -52,9 +57,4 @@ int64_t gw_owned_at_ns(const struct gw_facts *facts, const struct gw_op *op)
     const struct gw_claimed_call *claimed = count ? &thread->claimed_calls.items[count - 1] : NULL;
 
     return claimed && claimed->start_ns == start_ns ? claimed->inside_ns : start_ns;
-}
-
-struct gw_origin gw_origin_of(const struct gw_facts *facts, const struct gw_op *op)
-{
-    return (struct gw_origin){gw_facts_of(facts, op)->thread, gw_owned_at_ns(facts, op)};
 }

@@ -51,6 +51,8 @@ struct gw_facts {
     bool streams_wait;                // some call makes one wait
     int64_t notices[GW_NOTICE_KINDS]; // the trace's own, and those that linking raised
 
+    struct gw_matching *matching; // captures.h; NULL if the trace has no captures
+
     struct gw_thread_roles *thread_roles; // threads.h
     struct gw_host *host;                 // host.h
     struct gw_activity *activities;       // activity.h
@@ -59,6 +61,7 @@ struct gw_facts {
     struct gw_syncs *syncs;               // syncs.h
     struct gw_waits *waits;               // waits.h
     struct gw_phasing *phasing;           // phases.h
+    struct gw_modules *modules;           // modules.h
     const struct gw_gpu_limits *limits;   // hardware/gpus.h
     uint8_t framework;                    // framework.h; plus one
 };
@@ -81,14 +84,6 @@ static inline const struct gw_interval *gw_launch_of(const struct gw_facts *fact
 
 // The instant of a linked op's launch at which to ask what the host was inside.
 int64_t gw_owned_at_ns(const struct gw_facts *facts, const struct gw_op *op);
-
-// Where a linked op gets its operators and frames from: its launch, or the call that captured it into its graph.
-struct gw_origin {
-    uint32_t thread;
-    int64_t at_ns;
-};
-
-struct gw_origin gw_origin_of(const struct gw_facts *facts, const struct gw_op *op);
 
 // None for an unlinked op.
 static inline unsigned gw_launch_flags(const struct gw_facts *facts, const struct gw_op *op)

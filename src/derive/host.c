@@ -1,6 +1,7 @@
 #include "derive/host.h"
 
 #include "base/sort.h"
+#include "derive/captures.h"
 
 #define KNOWN_TRAITS (1U << 31)
 _Static_assert(GW_LAST_TRAIT < KNOWN_TRAITS, "the traits and their mark share a word");
@@ -37,7 +38,7 @@ static struct gw_host *make_host(struct gw_facts *facts)
     const struct gw_trace *trace = facts->trace;
     struct gw_host *host = GW_NEW(facts->pool, struct gw_host);
 
-    host->cursors = gw_allocate(facts->pool, trace->threads.count, sizeof *host->cursors);
+    host->cursors = gw_allocate(facts->pool, gw_threads_and_captures(trace), sizeof *host->cursors);
     host->traits = gw_allocate(facts->pool, gw_text_count(trace), sizeof *host->traits);
     host->site_of_text = GW_NEW_ARRAY(facts->pool, uint32_t, gw_text_count(trace));
     return facts->host = host;
@@ -155,7 +156,7 @@ static inline const struct level *look(struct gw_facts *facts, uint32_t thread, 
     struct cursor *cursor = &facts->host->cursors[thread][kind];
 
     if (at_ns < cursor->at_ns || at_ns >= cursor->until_ns) {
-        move(facts, cursor, &facts->trace->threads.items[thread].intervals[kind], kind, at_ns);
+        move(facts, cursor, &gw_thread_at(facts->trace, thread)->intervals[kind], kind, at_ns);
     }
     const struct level *top = cursor->stack.count ? &GW_LAST(cursor->stack) : &nothing;
 
@@ -203,10 +204,43 @@ struct gw_context gw_context_at(struct gw_facts *facts, uint32_t thread, int64_t
     return context;
 }
 
-struct gw_context gw_context_of_op(struct gw_facts *facts, const struct gw_op *op)
+const struct gw_interval *gw_operator_at(struct gw_facts *facts, uint32_t thread, int64_t at_ns)
+{
+    host_of(facts);
+    return look(facts, thread, GW_OPERATOR, at_ns, &(struct gw_context){0})->interval;
+}
+
+const struct gw_interval *gw_operator_of_op(struct gw_facts *facts, const struct gw_op *op)
+{
+    if (!gw_has_own_origin(facts, op)) {
+        return NULL;
+    }
+    struct gw_origin origin = gw_origin_of(facts, op);
+
+    return gw_operator_at(facts, origin.thread, origin.at_ns);
+}
+
+struct gw_context gw_context_of_launch(struct gw_facts *facts, const struct gw_op *op)
 {
     return gw_is_linked(facts, op) ? gw_context_at(facts, gw_facts_of(facts, op)->thread, gw_owned_at_ns(facts, op))
                                    : (struct gw_context){0};
+}
+
+struct gw_context gw_context_of_op(struct gw_facts *facts, const struct gw_op *op)
+{
+    struct gw_context context = gw_context_of_launch(facts, op);
+    const struct gw_captured *captured = gw_captured_as(facts, op);
+
+    if (captured) {
+        struct gw_context inner = gw_own_context_at(facts, captured->thread, captured->at_ns);
+
+        context.operation = inner.operation;
+        context.outermost_operation = inner.outermost_operation;
+        context.frame = inner.frame ? inner.frame : context.frame;
+        context.user_frame = inner.user_frame ? inner.user_frame : context.user_frame;
+        context.traits |= inner.traits;
+    }
+    return context;
 }
 
 // ---- Sites and stacks ----
@@ -249,6 +283,13 @@ const char *gw_site_text(struct gw_facts *facts, uint32_t site)
     return site == GW_NONE ? NULL : gw_interned(&facts->host->sites, site);
 }
 
+const char *gw_site_of_op(struct gw_facts *facts, const struct gw_op *op)
+{
+    struct gw_context context = gw_has_own_origin(facts, op) ? gw_context_of_op(facts, op) : (struct gw_context){0};
+
+    return gw_site_text(facts, gw_site_of(facts, &context));
+}
+
 static int outermost_first(const void *a, const void *b, void *context)
 {
     const struct gw_interval *first = *(const struct gw_interval *const *)a;
@@ -262,13 +303,13 @@ static int outermost_first(const void *a, const void *b, void *context)
 gw_texts gw_stack_at(struct gw_facts *facts, struct gw_pool *pool, uint32_t thread, int64_t at_ns)
 {
     GW_VECTOR(const struct gw_interval *) open = {0};
-    uint32_t main = gw_main_thread(facts, facts->trace->threads.items[thread].process);
+    bool is_worker = thread < facts->trace->threads.count && gw_is_worker(facts, thread);
+    uint32_t main = gw_main_thread(facts, gw_thread_at(facts->trace, thread)->process);
     gw_texts names = {0};
 
-    gw_context_at(facts, thread, at_ns);
+    (is_worker ? gw_context_at : gw_own_context_at)(facts, thread, at_ns);
     const struct cursor *own = facts->host->cursors[thread];
-    const struct cursor *cursors[] = {gw_is_worker(facts, thread) ? &facts->host->cursors[main][GW_RANGE]
-                                                                  : &(struct cursor){.next = 0},
+    const struct cursor *cursors[] = {is_worker ? &facts->host->cursors[main][GW_RANGE] : &(struct cursor){.next = 0},
                                       &own[GW_RANGE], &own[GW_FRAME], &own[GW_OPERATOR]};
 
     for (size_t i = 0; i < GW_COUNT_OF(cursors); i++) {

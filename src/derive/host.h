@@ -19,11 +19,19 @@ struct gw_context gw_context_at(struct gw_facts *facts, uint32_t thread, int64_t
 struct gw_context gw_own_context_at(struct gw_facts *facts, uint32_t thread, int64_t at_ns);
 
 // At the start of the op's launch; empty for an unlinked op.
+struct gw_context gw_context_of_launch(struct gw_facts *facts, const struct gw_op *op);
+
+// The same, but an op of a graph has the operators and frames of its capture, if there is one.
 struct gw_context gw_context_of_op(struct gw_facts *facts, const struct gw_op *op);
+
+// The innermost one, or NULL. An op of a graph has one only through its capture.
+const struct gw_interval *gw_operator_at(struct gw_facts *facts, uint32_t thread, int64_t at_ns);
+const struct gw_interval *gw_operator_of_op(struct gw_facts *facts, const struct gw_op *op);
 
 // A site is a number, or GW_NONE, whose text is then NULL.
 uint32_t gw_site_of(struct gw_facts *facts, const struct gw_context *context);
 const char *gw_site_text(struct gw_facts *facts, uint32_t site);
+const char *gw_site_of_op(struct gw_facts *facts, const struct gw_op *op);
 
 // The names of all that is open, outermost first.
 gw_texts gw_stack_at(struct gw_facts *facts, struct gw_pool *pool, uint32_t thread, int64_t at_ns);

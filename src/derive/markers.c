@@ -56,6 +56,19 @@ static int64_t mean_context(const char *name)
     return requests > 0 && keys > 0 ? keys / requests + (keys % requests >= requests - keys % requests) : GW_NULL;
 }
 
+// Each of the two parts sums its requests' keys, queries squared, and queries times keys.
+static void read_lengths(const char *name, struct gw_step *step)
+{
+    const char *prefilling = strstr(name, "context_");
+    const char *decoding = strstr(name, "generation_");
+
+    if (prefilling && decoding && gw_number_after(prefilling, "sqsq") != GW_NULL) {
+        step->keys = gw_add(gw_number_after(prefilling, "sk"), gw_number_after(decoding, "sk"));
+        step->scores = gw_add(gw_add(gw_number_after(prefilling, "sqsk"), -(gw_number_after(prefilling, "sqsq") / 2)),
+                              gw_number_after(decoding, "sqsk"));
+    }
+}
+
 static void set_requests(struct gw_step *step, int64_t prefilling, int64_t decoding)
 {
     step->batch = gw_add(prefilling, decoding);
@@ -72,6 +85,7 @@ void gw_read_marker(const char *name, struct gw_step *step)
         set_requests(step, gw_number_after(name, "context_"), gw_number_after(name, "generation_"));
         step->tokens = gw_add(tokens_after(name, "context_"), tokens_after(name, "generation_"));
         step->context = mean_context(name);
+        read_lengths(name, step);
     } else if (gw_starts_with(name, "step[")) {
         step->kind = gw_starts_with_any(name, "step[DECODE|step[DRAFT|" VERIFY_MARKERS) ? GW_DECODE
                      : gw_starts_with_any(name, "step[EXTEND|step[PREFILL")             ? GW_PREFILL

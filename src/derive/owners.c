@@ -1,6 +1,7 @@
 #include "derive/owners.h"
 
 #include "base/sort.h"
+#include "derive/captures.h"
 #include "derive/threads.h"
 
 // What was launched up to and including an instant.
@@ -24,25 +25,32 @@ static void accumulate(struct gw_pool *pool, struct sums *sums)
     for (size_t i = 1; i < sums->all.count; i++) {
         sums->all.items[i].so_far.gpu_ns += sums->all.items[i - 1].so_far.gpu_ns;
         sums->all.items[i].so_far.ops += sums->all.items[i - 1].so_far.ops;
+        sums->all.items[i].so_far.origins =
+            sums->all.items[i - 1].so_far.origins + (sums->all.items[i].at_ns != sums->all.items[i - 1].at_ns);
     }
 }
 
 // Each list has the launches of one thread, or of one process's workers.
 static struct sums *sum_launches(struct gw_view *view, bool of_workers)
 {
-    size_t count = of_workers ? view->trace->processes.count : view->trace->threads.count;
+    size_t count = of_workers ? view->trace->processes.count : gw_threads_and_captures(view->trace);
     struct sums *sums = GW_NEW_ARRAY(view->pool, struct sums, count);
 
     GW_EACH (gpu, view->gpus) {
         GW_EACH_OP (op, gpu) {
-
             uint32_t thread = gw_facts_of(view->facts, op)->thread;
+            const struct gw_captured *captured = of_workers ? NULL : gw_captured_as(view->facts, op);
+
+            if (captured) {
+                *GW_APPEND(view->pool, sums[captured->thread].all) =
+                    (struct running_sum){captured->at_ns, {gw_shown_ns(gpu, op), 1, 1}};
+            }
 
             if (gw_is_linked(view->facts, op) && (!of_workers || gw_is_worker(view->facts, thread))) {
                 struct sums *own = &sums[of_workers ? gpu->device->process : thread];
 
                 *GW_APPEND(view->pool, own->all) =
-                    (struct running_sum){gw_owned_at_ns(view->facts, op), {gw_shown_ns(gpu, op), 1}};
+                    (struct running_sum){gw_owned_at_ns(view->facts, op), {gw_shown_ns(gpu, op), 1, 1}};
             }
         }
     }
@@ -67,7 +75,7 @@ static struct gw_owned launched_in(struct gw_view *view, bool by_workers, uint32
     struct gw_owned before = launched_before(&(*lists)[index], span.start_ns);
     struct gw_owned after = launched_before(&(*lists)[index], span.end_ns);
 
-    return (struct gw_owned){after.gpu_ns - before.gpu_ns, after.ops - before.ops};
+    return (struct gw_owned){after.gpu_ns - before.gpu_ns, after.ops - before.ops, after.origins - before.origins};
 }
 
 struct gw_owned gw_launched_in(struct gw_view *view, uint32_t thread, struct gw_span span)

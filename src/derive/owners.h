@@ -5,9 +5,10 @@
 
 struct gw_owned {
     int64_t gpu_ns, ops;
+    int64_t origins; // the different instants at which they were launched; on a capture's thread, the ops of one replay
 };
 
-// The ops whose launch starts in `span` on this thread.
+// The ops whose launch starts in `span` on this thread. On a capture's thread, all that replay its launches.
 struct gw_owned gw_launched_in(struct gw_view *view, uint32_t thread, struct gw_span span);
 
 // The same for all of the process's workers (threads.h) together.

@@ -4,6 +4,7 @@
 #include "base/sort.h"
 #include "base/units.h"
 #include "derive/focus.h"
+#include "derive/modules.h"
 #include "derive/narrow.h"
 #include "derive/threads.h"
 
@@ -14,6 +15,7 @@ struct selecting {
     struct gw_span time;
     const struct gw_device *device; // that is being narrowed
     bool *within_names;             // for each text
+    const bool *within_modules;     // for each call of a module; NULL where ranges are meant
     gw_spans *thread_spans;         // for each thread: when one of those ranges is open on it
     gw_spans *shared_spans;         // for each process: when one is open for its workers
 };
@@ -79,6 +81,24 @@ static bool choose_ranges(struct selecting *selecting, bool exactly)
     return found;
 }
 
+static void resolve_modules(struct selecting *selecting)
+{
+    struct gw_facts *facts = selecting->view->facts;
+
+    selecting->within_modules =
+        gw_choose_modules(facts, selecting->pool, selecting->asked.within, selecting->asked.within_regex);
+    if (!selecting->within_modules) {
+        gw_fail(GW_ERROR_USAGE, "--within %s: no range or module has that name; `gpuwhy ranges,modules` lists them",
+                selecting->asked.within);
+    }
+    GW_EACH (call, facts->modules->calls) {
+        if (selecting->within_modules[GW_INDEX_OF(facts->modules->calls, call)] &&
+            call->thread < facts->trace->threads.count) {
+            gw_union_add(selecting->pool, &selecting->thread_spans[call->thread], GW_SPAN_OF(call));
+        }
+    }
+}
+
 static void resolve_within(struct selecting *selecting)
 {
     const struct gw_trace *trace = selecting->view->trace;
@@ -87,8 +107,8 @@ static void resolve_within(struct selecting *selecting)
     selecting->thread_spans = GW_NEW_ARRAY(selecting->pool, gw_spans, trace->threads.count);
     selecting->shared_spans = GW_NEW_ARRAY(selecting->pool, gw_spans, trace->processes.count);
     if (!choose_ranges(selecting, true) && !choose_ranges(selecting, false)) {
-        gw_fail(GW_ERROR_USAGE, "--within %s: no range has that name; `gpuwhy ranges` lists them",
-                selecting->asked.within);
+        resolve_modules(selecting);
+        return;
     }
     GW_EACH (thread, trace->threads) {
         uint32_t index = GW_INDEX_OF(trace->threads, thread);
@@ -125,6 +145,11 @@ static int64_t counts_from_ns(const struct selecting *selecting, const struct gw
 
     if (!selecting->asked.within || !launch) {
         return selecting->asked.within ? INT64_MAX : GW_ALL_TIME.start_ns;
+    }
+    if (selecting->within_modules) {
+        return gw_is_in_modules(selecting->within_modules, gw_module_place_of(facts, op))
+                   ? gw_min(opened_ns(&selecting->thread_spans[thread], gw_owned_at_ns(facts, op)), launch->start_ns)
+                   : INT64_MAX;
     }
     const gw_spans *shared = &selecting->shared_spans[selecting->device->process];
 

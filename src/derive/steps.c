@@ -36,7 +36,9 @@ static struct gw_step *add_step(const struct finding *finding, int64_t number)
                              .name = GW_NONE,
                              .batch = GW_NULL,
                              .tokens = GW_NULL,
-                             .context = GW_NULL};
+                             .context = GW_NULL,
+                             .keys = GW_NULL,
+                             .scores = GW_NULL};
     return step;
 }
 

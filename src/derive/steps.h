@@ -18,7 +18,8 @@ struct gw_step {
     uint32_t name;         // of its marker, or GW_NONE
     enum gw_step_kind kind;
     int64_t batch, tokens, context; // the last is the mean length of the requests that decode
-    int64_t foreign_ns;             // at the start of a lone step's window, when the GPU ran other steps' work
+    int64_t keys, scores; // of all its requests: their lengths, and the pairs of a new token and one that it sees
+    int64_t foreign_ns;   // at the start of a lone step's window, when the GPU ran other steps' work
     int64_t ops, op_sum_ns, busy_ns;
     bool partial, warm_up, slow;
 };

@@ -34,10 +34,11 @@ struct gw_view {
     int64_t only_device;   // GW_NULL for all
 
     // Worked out when first asked for.
-    const struct gw_focus *focus; // focus.h
-    const void *scripts;          // replay/script.h
-    struct gw_launches *launches; // owners.h
-    struct gw_inquiry *inquiry;   // findings/inquiry.h
+    const struct gw_focus *focus;       // focus.h
+    const void *scripts;                // replay/script.h
+    struct gw_launches *launches;       // owners.h
+    const struct gw_roofline *roofline; // hardware/roofline.h
+    struct gw_inquiry *inquiry;         // findings/inquiry.h
 };
 
 // All of the trace; or, unless `device` is GW_NULL, the devices with that number.

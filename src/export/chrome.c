@@ -250,6 +250,7 @@ static void put_inputs(struct writer *writer, const struct gw_interval *operatio
     put_list(writer, "Input Dims", inputs->shapes);
     put_list(writer, "Input type", inputs->types);
     put_list(writer, "Concrete Inputs", inputs->values);
+    put_list(writer, "Input Strides", inputs->strides);
 }
 
 // In a piece cut out of a trace, an interval is cut to that piece too.

@@ -1,3 +1,4 @@
+#include "derive/captures.h"
 #include "derive/host.h"
 #include "derive/names.h"
 #include "export/export.h"
@@ -41,6 +42,13 @@ static uint32_t stack_of(struct folding *folding, const struct gw_op *op)
         gw_texts names = gw_stack_at(folding->view->facts, scratch, gw_facts_of(folding->view->facts, op)->thread,
                                      gw_owned_at_ns(folding->view->facts, op));
 
+        const struct gw_captured *captured = gw_captured_as(folding->view->facts, op);
+        gw_texts inner =
+            captured ? gw_stack_at(folding->view->facts, scratch, captured->thread, captured->at_ns) : (gw_texts){0};
+
+        GW_EACH (name, inner) {
+            *GW_APPEND(scratch, names) = *name;
+        }
         folding->text.length = 0;
         GW_EACH (name, names) {
             put_frame(&folding->text, scratch, gw_starts_with(*name, "ProfilerStep#") ? "ProfilerStep" : *name);

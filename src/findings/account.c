@@ -103,9 +103,13 @@ const char *gw_site_of_account(const struct gw_account *account)
     struct gw_blame blame = {facts, .pool = scratch};
 
     if (op) {
-        struct gw_context context = gw_in_graph(facts, op) ? (struct gw_context){0} : gw_context_of_op(facts, op);
+        const struct gw_interval *range = gw_context_of_op(facts, op).range;
+        const char *site = gw_site_of_op(facts, op);
+        const struct gw_step *step = gw_step_of(facts, gw_device_of(facts->trace, op), op);
 
-        return gw_site_text(facts, gw_site_of(facts, &context));
+        // A step's marker is no place in the code.
+        return step && range && range->name == step->name && gw_equal(site, gw_text(facts->trace, range->name)) ? NULL
+                                                                                                                : site;
     }
     GW_EACH (gap, account->gaps) {
         gw_blame_gap(&blame, *gap);

@@ -27,6 +27,12 @@ static const struct gw_rule *const rules[] = {
     &gw_small_grid_rule,
     &gw_unfused_rule,
     &gw_no_tensor_cores_rule,
+    &gw_fp32_rule,
+    &gw_below_roofline_rule,
+    &gw_low_occupancy_rule,
+    &gw_unfused_attention_rule,
+    &gw_layout_rule,
+    &gw_small_collectives_rule,
 };
 
 // Takes the time from the rule's reasons, those with a name of their own first.

@@ -45,7 +45,8 @@ extern const struct gw_rule gw_data_loader_rule, gw_compile_rule, gw_gc_rule, gw
     gw_unified_memory_rule, gw_slow_step_rule, gw_sync_rule, gw_host_work_rule, gw_launch_bound_rule, gw_stalled_rule,
     gw_event_wait_rule, gw_pauses_rule, gw_incomplete_trace_rule, gw_exposed_comm_rule, gw_small_grid_rule,
     gw_unfused_rule, gw_no_tensor_cores_rule, gw_profiler_rule, gw_mpi_staging_rule, gw_mpi_wait_rule,
-    gw_slow_launch_rule, gw_exposed_copy_rule;
+    gw_slow_launch_rule, gw_exposed_copy_rule, gw_fp32_rule, gw_below_roofline_rule, gw_low_occupancy_rule,
+    gw_unfused_attention_rule, gw_layout_rule, gw_small_collectives_rule;
 
 // The plain time of these causes that is left of a gap, as far as it came in long stretches.
 int64_t gw_long_plain_ns(const struct gw_idle_case *idle, unsigned reasons);

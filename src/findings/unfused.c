@@ -1,19 +1,85 @@
-// Runs of small elementwise kernels, which one kernel could do in one pass over memory.
+// Runs of elementwise kernels, norms and reductions, which one kernel could do in one pass over memory.
+#include "derive/modules.h"
 #include "findings/rule.h"
 
-#define MAX_KERNEL_NS (50 * GW_US)
+#define MAX_FOREIGN_NS (50 * GW_US)
 #define MIN_RUN 3
+#define MIN_ELEMENTWISE 2
+
+// What a kernel's name shows.
+enum sign {
+    IS_FIXED = 1 << 0, // compiled already, or a helper inside a library's call, where nobody else can fuse it
+    SQUARES = 1 << 1,
+    TAKES_ROOT = 1 << 2,
+    NEGATES = 1 << 3,
+    JOINS = 1 << 4,
+    GATES = 1 << 5,
+    MULTIPLIES = 1 << 6,
+    CASTS = 1 << 7,
+    IS_PYTORCHS = 1 << 8,
+};
+
+static const struct {
+    unsigned signs;
+    const char *name;
+} patterns[] = {
+    {SQUARES | TAKES_ROOT, "an RMSNorm"},
+    {NEGATES | JOINS, "a rotary embedding"},
+    {GATES | MULTIPLIES, "a gated activation"},
+    {CASTS, "casts and copies"},
+};
 
 struct run {
     const struct gw_op *first, *longest;
-    int64_t length, budget_ns;
+    int64_t length, elementwise, budget_ns;
+    unsigned signs;
+    bool varies; // else it may be one long kernel that is timed again and again
 };
+
+struct state {
+    struct gw_map signs_of_name;
+    struct gw_culprit of_pattern[GW_COUNT_OF(patterns)];
+};
+
+static unsigned signs_of(struct gw_account *account, const struct gw_op *op)
+{
+    static const char *const parts[] = {
+        "TensorOp|OpTensor|batched_transpose|cudnn|cublas|miopen|MIOpen|nchwToNhwc|nhwcToNchw|triton_",
+        "pow_tensor_scalar",
+        "rsqrt",
+        "neg_kernel",
+        "CatArray",
+        "silu_kernel|GeluCUDA",
+        "MulFunctor",
+        "copy_kernel",
+        "at::native|2at6native",
+    };
+    uint32_t *signs = gw_map_at(account->inquiry->pool, &((struct state *)account->state)->signs_of_name, op->name);
+
+    if (*signs == GW_NONE) {
+        *signs = 0;
+        for (size_t i = 0; i < GW_COUNT_OF(parts); i++) {
+            *signs |= (unsigned)gw_contains_any(gw_text(account->inquiry->trace, op->name), parts[i]) << i;
+        }
+    }
+    return *signs;
+}
 
 // Fused, a run would still take as long as its longest kernel.
 static void end_run(struct gw_account *account, struct gw_gpu_view *gpu, struct run *run)
 {
-    if (run->length >= MIN_RUN) {
-        gw_charge_op(account, run->first, gw_max(0, run->budget_ns - GW_DURATION(run->longest)));
+    if (run->length >= MIN_RUN && run->elementwise >= MIN_ELEMENTWISE &&
+        (run->varies || GW_DURATION(run->longest) < MAX_FOREIGN_NS)) {
+        int64_t cost_ns = gw_max(0, run->budget_ns - GW_DURATION(run->longest));
+        struct gw_culprit *pattern = ((struct state *)account->state)->of_pattern;
+
+        for (size_t i = 0; i < GW_COUNT_OF(patterns); i++) {
+            if ((run->signs & patterns[i].signs) == patterns[i].signs) {
+                pattern[i] = (struct gw_culprit){run->longest, pattern[i].time_ns + cost_ns};
+                break;
+            }
+        }
+        gw_charge_op(account, run->first, cost_ns);
         for (const struct gw_op *op = run->first; run->length-- > 0; op = gw_shown_from(gpu, op + 1)) {
             if (op != run->longest) {
                 gw_shorten_op(account, op, gw_estimate_of(0.2, 0, 0.6));
@@ -23,44 +89,55 @@ static void end_run(struct gw_account *account, struct gw_gpu_view *gpu, struct 
     *run = (struct run){NULL};
 }
 
-// A library's helpers run inside one call of its own, where nobody else can fuse them.
-static bool is_librarys(struct gw_account *account, const struct gw_op *op)
-{
-    uint32_t *known = gw_map_at(account->inquiry->pool, account->state, op->name);
-
-    if (*known == GW_NONE) {
-        *known =
-            gw_contains_any(gw_text(account->inquiry->trace, op->name),
-                            "TensorOp|OpTensor|batched_transpose|cudnn|cublas|miopen|MIOpen|nchwToNhwc|nhwcToNchw");
-    }
-    return *known;
-}
-
 static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
 {
     struct run run = {NULL};
 
     GW_EACH_OP (op, gpu) {
         unsigned category = gw_category_of(gpu->view->facts, op);
-        bool fusible = category == GW_ELEMENTWISE || category == GW_ACTIVATION || category == GW_COPYING;
+        bool is_elementwise = category == GW_ELEMENTWISE || category == GW_ACTIVATION || category == GW_COPYING;
+        unsigned signs =
+            is_elementwise || category == GW_NORM || category == GW_REDUCTION ? signs_of(account, op) : IS_FIXED;
 
-        if (fusible && GW_DURATION(op) < MAX_KERNEL_NS && !is_librarys(account, op)) {
-            run = (struct run){run.first ? run.first : op,
-                               run.longest && GW_DURATION(run.longest) >= GW_DURATION(op) ? run.longest : op,
-                               run.length + 1, run.budget_ns + gw_budget_ns(gpu, op)};
-        } else {
+        // PyTorch's compiler fuses all of its own kernels. Of others, only short elementwise ones are plainly worth it.
+        if (signs & IS_FIXED || !(signs & IS_PYTORCHS || (is_elementwise && GW_DURATION(op) < MAX_FOREIGN_NS))) {
             end_run(account, gpu, &run);
+            continue;
         }
+        run = (struct run){run.first ? run.first : op,
+                           run.longest && GW_DURATION(run.longest) >= GW_DURATION(op) ? run.longest : op,
+                           run.length + 1,
+                           run.elementwise + is_elementwise,
+                           run.budget_ns + gw_budget_ns(gpu, op),
+                           run.signs | signs,
+                           run.varies || (run.first && run.first->name != op->name)};
     }
     end_run(account, gpu, &run);
 }
 
+// Those that make a fifth of the cost, each with its module.
+static const char *recognised(const struct gw_account *account)
+{
+    const struct gw_culprit *found = ((const struct state *)account->state)->of_pattern;
+    struct gw_buffer text = {.pool = account->inquiry->pool};
+
+    for (size_t i = 0; i < GW_COUNT_OF(patterns); i++) {
+        if (found[i].example && 5 * found[i].time_ns >= account->time_ns) {
+            const char *module = gw_module_name_of(account->inquiry->facts, found[i].example);
+
+            gw_putf(&text, "%s%s%s%s", text.length ? ", " : "", patterns[i].name, module ? " in " : "",
+                    module ? module : "");
+        }
+    }
+    return text.length ? GW_SAY("they hold %s", gw_buffer_text(&text))
+                       : GW_SAY("the costliest begins with %s", gw_top_op_name(account));
+}
+
 static bool describe(const struct gw_account *account, struct gw_finding *finding)
 {
-    finding->title = "Small elementwise kernels run one after another";
-    finding->evidence =
-        GW_SAY("In %s of three or more, each kernel passes over memory again; the costliest begins with %s.",
-               gw_counted(account->count, "run").text, gw_top_op_name(account));
+    finding->title = "Elementwise kernels run one after another";
+    finding->evidence = GW_SAY("In %s of three or more, each kernel passes over memory again; %s.",
+                               gw_counted(account->count, "run").text, recognised(account));
     finding->fix = gw_uses_pytorch(account)
                        ? "Fuse them with torch.compile, or use fused operators; `gpuwhy layers` shows the runs."
                        : "Fuse each run into one kernel; `gpuwhy layers` shows them.";
@@ -71,7 +148,7 @@ const struct gw_rule gw_unfused_rule = {
     .id = "unfused",
     .min_percent = 5,
     .examine = examine,
-    .state_bytes = sizeof(struct gw_map), // whether each name is a library's
+    .state_bytes = sizeof(struct state),
     .assumes = "In each run the longest kernel stays, and up to 60% of the others' time, on the GPU and on the host.",
     .effects = GW_FUSES,
     .describe = describe,

@@ -267,13 +267,3 @@ const struct gw_gpu_limits *gw_limits_of(struct gw_facts *facts, const struct gw
     }
     return &facts->limits[GW_INDEX_OF(trace->devices, device)];
 }
-
-const struct gw_gpu_limits *gw_limits_for_op(struct gw_facts *facts, const struct gw_op *op)
-{
-    const struct gw_device *first = facts->trace->devices.items;
-
-    for (size_t count = facts->trace->devices.count; count > 1; count -= count / 2) {
-        first += first[count / 2].ops.items <= op ? count / 2 : 0;
-    }
-    return gw_limits_of(facts, first);
-}

@@ -34,6 +34,10 @@ struct gw_gpu_table;
 const struct gw_gpu_table *gw_gpu_table_new(struct gw_pool *pool, const char *choice, const char *user_text);
 
 const struct gw_gpu_limits *gw_limits_of(struct gw_facts *facts, const struct gw_device *device);
-const struct gw_gpu_limits *gw_limits_for_op(struct gw_facts *facts, const struct gw_op *op);
+
+static inline const struct gw_gpu_limits *gw_limits_for_op(struct gw_facts *facts, const struct gw_op *op)
+{
+    return gw_limits_of(facts, gw_device_of(facts->trace, op));
+}
 
 const char *gw_precision_name(enum gw_precision precision);

@@ -43,8 +43,8 @@ static uint32_t inputs_of(struct gw_trace *trace, struct gw_buffer *scratch, str
             gw_put_char(scratch, shapes.bytes[i]);
         }
     }
-    struct gw_inputs inputs = {gw_add_text(trace, gw_slice_of(gw_buffer_text(scratch))), GW_NONE, GW_NONE, GW_NONE,
-                               false};
+    struct gw_inputs inputs = {
+        gw_add_text(trace, gw_slice_of(gw_buffer_text(scratch))), GW_NONE, GW_NONE, GW_NONE, GW_NONE, false};
 
     gw_set_recorded(trace, GW_RECORD_SHAPES);
     return gw_intern(trace->pool, &trace->inputs, &inputs, sizeof inputs);

@@ -159,7 +159,8 @@ static void close_folder(void *folder)
 }
 
 // Links to folders are not followed, since they can form a loop.
-static void list_one_folder(struct gw_pool *pool, const char *folder, gw_texts *files, gw_texts *folders)
+static void list_one_folder(struct gw_pool *pool, const char *folder, const char *part, gw_texts *files,
+                            gw_texts *folders)
 {
     GW_SCRATCH struct gw_pool *scratch = gw_pool_new(pool);
     DIR *listing = opendir(folder);
@@ -169,6 +170,9 @@ static void list_one_folder(struct gw_pool *pool, const char *folder, gw_texts *
     }
     gw_pool_own(scratch, close_folder, listing);
     for (const struct dirent *entry; (entry = readdir(listing));) {
+        if (!strcasestr(entry->d_name, part)) {
+            continue;
+        }
         const char *path = gw_format(pool, "%s%s%s", folder, gw_ends_with(folder, "/") ? "" : "/", entry->d_name);
         struct stat status;
 
@@ -189,16 +193,23 @@ static int by_natural_order(const void *a, const void *b, void *context)
     return strverscmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-void gw_list_files(struct gw_pool *pool, const char *folder, gw_texts *paths)
+gw_texts gw_list_files_named(struct gw_pool *pool, const char *folder, const char *part)
 {
     gw_texts files = {0};
     gw_texts folders = {0};
 
-    list_one_folder(pool, folder, &files, &folders);
+    list_one_folder(pool, folder, part, &files, &folders);
     for (size_t i = 0; i < folders.count; i++) {
-        list_one_folder(pool, folders.items[i], &files, &folders);
+        list_one_folder(pool, folders.items[i], "", &files, &folders);
     }
     GW_SORT(pool, files, by_natural_order);
+    return files;
+}
+
+void gw_list_files(struct gw_pool *pool, const char *folder, gw_texts *paths)
+{
+    gw_texts files = gw_list_files_named(pool, folder, "");
+
     GW_EACH (file, files) {
         *GW_APPEND(pool, *paths) = *file;
     }

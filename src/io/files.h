@@ -32,3 +32,6 @@ const char *gw_folder_of(struct gw_pool *pool, const char *path);
 
 // Appends the files in and below a folder, hidden ones aside, with numbers in order: rank2 before rank10.
 void gw_list_files(struct gw_pool *pool, const char *folder, gw_texts *paths);
+
+// The same for those of a folder's files and folders whose names have `part`, in any case.
+gw_texts gw_list_files_named(struct gw_pool *pool, const char *folder, const char *part);

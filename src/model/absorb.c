@@ -39,7 +39,8 @@ static void absorb_interned(struct absorbing *absorbing, struct gw_pool *scratch
     for (uint32_t id = 0; id < part->inputs.entries.count; id++) {
         const struct gw_inputs *old = gw_interned(&part->inputs, id);
         struct gw_inputs inputs = {translate(texts, old->shapes), translate(texts, old->types),
-                                   translate(texts, old->values), translate(texts, old->stack), old->backward};
+                                   translate(texts, old->values), translate(texts, old->strides),
+                                   translate(texts, old->stack),  old->backward};
 
         absorbing->inputs[id] = gw_intern(whole->pool, &whole->inputs, &inputs, sizeof inputs);
     }
@@ -51,6 +52,10 @@ static void absorb_process(const struct absorbing *absorbing, const struct gw_pr
     uint32_t index = gw_add_process(whole, (int64_t)whole->processes.count, process->pid);
 
     whole->processes.items[index].rank = process->rank;
+    GW_EACH (kernel, process->unrun_kernels) {
+        *GW_APPEND(whole->pool, whole->processes.items[index].unrun_kernels) =
+            (struct gw_unrun_kernel){kernel->correlation, absorbing->texts[kernel->name]};
+    }
     GW_EACH (wait, process->waits) {
         gw_add_wait(whole, index, *wait);
     }

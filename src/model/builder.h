@@ -58,6 +58,12 @@ void gw_trace_finish(struct gw_trace *trace, int64_t origin_ns, unsigned threads
 // start, they keep their true distance.
 void gw_trace_absorb(struct gw_trace *whole, const struct gw_trace *part);
 
+// Whether a finished trace launches a graph.
+bool gw_replays_graphs(const struct gw_trace *trace);
+
+// Gives a finished trace the captures that `source` recorded, which may be the trace itself. Returns how many.
+size_t gw_add_captures(struct gw_trace *trace, const struct gw_trace *source);
+
 // For finish.c.
 void gw_parse_arguments(struct gw_trace *trace);
 void gw_drop_stray_ops(struct gw_trace *trace); // from sorted ops

@@ -127,17 +127,34 @@ struct gw_list {
     size_t count;
 };
 
+enum gw_element {
+    GW_NO_ELEMENT,
+    GW_BOOL,
+    GW_INT8,
+    GW_INT16,
+    GW_INT32,
+    GW_INT64,
+    GW_FLOAT4_PAIR, // two numbers in one byte
+    GW_FLOAT8,
+    GW_FLOAT16, // and BF16
+    GW_FLOAT32,
+    GW_FLOAT64,
+    GW_ELEMENTS
+};
+
 // One argument of an operator. A tensor has a shape; a scalar or a list has values, which are 1 for true and
 // GW_NULL where they are not whole numbers.
 struct gw_argument {
-    struct gw_list shape, values;
+    struct gw_list shape, strides, values;
+    int64_t elements; // of a tensor or a list of them, else 0. What a stride of 0 repeats counts once.
+    enum gw_element element;
 };
 
 typedef GW_VECTOR(struct gw_argument) gw_arguments;
 
-// Texts. The first three are JSON arrays with an entry for each argument; `stack` is frames joined by ';'.
+// Texts. The first four are JSON arrays with an entry for each argument; `stack` is frames joined by ';'.
 struct gw_inputs {
-    uint32_t shapes, types, values, stack;
+    uint32_t shapes, types, values, strides, stack;
     uint32_t backward; // the operator is a node of the backward pass
 };
 
@@ -183,12 +200,33 @@ struct gw_wait {
     int64_t event_correlation, event_stream; // of the call that recorded the event
 };
 
+// A launch that names its kernel, and has no op.
+struct gw_unrun_kernel {
+    int64_t correlation;
+    uint32_t name;
+};
+
 struct gw_process {
     int64_t key; // the importer's own; equal pids may be different processes
     int64_t pid, rank;
     gw_spans loading;                // when the driver was loading modules
     gw_spans overhead;               // when the profiler itself was at work
     GW_VECTOR(struct gw_wait) waits; // by correlation
+    GW_VECTOR(struct gw_unrun_kernel) unrun_kernels;
+};
+
+// ---- Captures ----
+
+// A launch that was recorded into a graph.
+struct gw_captured {
+    int64_t at_ns;
+    uint32_t thread; // one that stands for a capture
+    uint32_t kernel; // its name, or GW_NONE
+    bool moves_memory;
+};
+
+struct gw_capture {
+    GW_VECTOR(struct gw_captured) launches; // in order
 };
 
 // ---- The whole ----
@@ -238,9 +276,14 @@ struct gw_trace {
     GW_VECTOR(struct gw_mark) marks;
     GW_VECTOR(struct gw_memory_event) memory;
 
+    // The operators and frames under which graphs were captured, here or in another recording. These threads are
+    // numbered after the others. Their times only say what lay inside what.
+    GW_VECTOR(struct gw_capture) captures;
+    GW_VECTOR(struct gw_thread) capture_threads;
+
     struct gw_intern texts, works, inputs;
-    gw_arguments *arguments;  // for each of `inputs`
-    GW_VECTOR(uint8_t) roles; // for each text: the gw_role of a call with that name
+    GW_VECTOR(gw_arguments) arguments; // for each of `inputs`
+    GW_VECTOR(uint8_t) roles;          // for each text: the gw_role of a call with that name
     GW_VECTOR(struct gw_property) properties;
     GW_VECTOR(struct gw_event_count) event_counts;
     int64_t notices[GW_NOTICE_KINDS];
@@ -266,7 +309,7 @@ static inline const struct gw_work *gw_work_of(const struct gw_trace *trace, con
 
 static inline const struct gw_inputs *gw_inputs_of(const struct gw_trace *trace, const struct gw_interval *operation)
 {
-    static const struct gw_inputs none = {GW_NONE, GW_NONE, GW_NONE, GW_NONE, false};
+    static const struct gw_inputs none = {GW_NONE, GW_NONE, GW_NONE, GW_NONE, GW_NONE, false};
 
     return operation->inputs == GW_NONE ? &none : gw_interned(&trace->inputs, operation->inputs);
 }
@@ -275,7 +318,7 @@ static inline const struct gw_inputs *gw_inputs_of(const struct gw_trace *trace,
 static inline struct gw_argument gw_argument_of(const struct gw_trace *trace, const struct gw_interval *operation,
                                                 size_t index)
 {
-    const gw_arguments *all = operation->inputs == GW_NONE ? NULL : &trace->arguments[operation->inputs];
+    const gw_arguments *all = operation->inputs == GW_NONE ? NULL : &trace->arguments.items[operation->inputs];
 
     return all && index < all->count ? all->items[index] : (struct gw_argument){{NULL}};
 }
@@ -288,6 +331,27 @@ static inline enum gw_role gw_role_of(const struct gw_trace *trace, const struct
 static inline uint32_t gw_op_id(const struct gw_trace *trace, const struct gw_op *op)
 {
     return GW_INDEX_OF(trace->ops, op);
+}
+
+static inline size_t gw_threads_and_captures(const struct gw_trace *trace)
+{
+    return trace->threads.count + trace->capture_threads.count;
+}
+
+static inline const struct gw_thread *gw_thread_at(const struct gw_trace *trace, uint32_t thread)
+{
+    return thread < trace->threads.count ? &trace->threads.items[thread]
+                                         : &trace->capture_threads.items[thread - trace->threads.count];
+}
+
+static inline const struct gw_device *gw_device_of(const struct gw_trace *trace, const struct gw_op *op)
+{
+    const struct gw_device *first = trace->devices.items;
+
+    for (size_t count = trace->devices.count; count > 1; count -= count / 2) {
+        first += first[count / 2].ops.items <= op ? count / 2 : 0;
+    }
+    return first;
 }
 
 static inline const struct gw_interval *gw_call_at(const struct gw_trace *trace, uint32_t thread, uint32_t index)
@@ -303,6 +367,11 @@ static inline int64_t gw_pid_of(const struct gw_trace *trace, uint32_t process)
 static inline bool gw_has_recorded(const struct gw_trace *trace, enum gw_record record)
 {
     return trace->recorded >> record & 1;
+}
+
+static inline bool gw_has_operators(const struct gw_trace *trace)
+{
+    return gw_has_recorded(trace, GW_RECORD_OPERATORS) || trace->captures.count > 0;
 }
 
 // Where a profiler records no streams, the queue stands in.
@@ -337,6 +406,9 @@ static inline int64_t gw_workgroups(const struct gw_work *work)
 const char *gw_direction_name(enum gw_direction direction);
 const char *gw_op_kind_name(enum gw_op_kind kind);
 const char *gw_vendor_name(enum gw_vendor vendor);
+
+// GW_NULL for GW_NO_ELEMENT.
+int64_t gw_element_bytes(enum gw_element element);
 
 struct gw_interval_kind_text {
     const char *name, *plural;

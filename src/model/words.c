@@ -101,3 +101,11 @@ const char *gw_lost_data_of(const struct gw_trace *trace)
     }
     return NULL;
 }
+
+int64_t gw_element_bytes(enum gw_element element)
+{
+    static const int64_t bytes[] = {GW_NULL, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8};
+    GW_LISTS_ALL(bytes, GW_ELEMENTS);
+
+    return bytes[element];
+}

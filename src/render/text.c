@@ -296,7 +296,9 @@ void gw_render_text(const struct gw_rendering *rendering)
             put_wrapped(&page, DIM, heading, 0);
             gw_put_char(rendering->out, '\n');
         }
-        put_table(&page, table);
+        struct gw_table shown = rendering->top ? *table : gw_without_minor_rows(scratch, table);
+
+        put_table(&page, &shown);
         previous = table;
     }
 }

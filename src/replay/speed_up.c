@@ -1,6 +1,8 @@
 #include "base/fail.h"
 #include "base/units.h"
+#include "derive/captures.h"
 #include "derive/host.h"
+#include "derive/modules.h"
 #include "replay/change.h"
 
 #define MAX_FACTOR 1e6
@@ -17,7 +19,8 @@ struct selecting {
     struct gw_facts *facts;
     const struct gw_regex *regex;
     uint8_t *of_text;    // enum match
-    gw_spans *of_thread; // when an owner that matches is open
+    gw_spans *of_thread; // when an operator or a range that matches is open
+    const bool *modules; // NULL if none matches
 };
 
 static bool matches(const struct selecting *selecting, uint32_t text)
@@ -31,21 +34,19 @@ static bool matches(const struct selecting *selecting, uint32_t text)
 
 static void find_owners(struct selecting *selecting)
 {
+    static const enum gw_interval_kind kinds[] = {GW_OPERATOR, GW_RANGE};
     const struct gw_trace *trace = selecting->facts->trace;
 
-    selecting->of_thread = GW_NEW_ARRAY(selecting->pool, gw_spans, trace->threads.count);
-    GW_EACH (thread, trace->threads) {
-        gw_spans *spans = &selecting->of_thread[GW_INDEX_OF(trace->threads, thread)];
-
-        for (enum gw_interval_kind kind = GW_OPERATOR; kind < GW_INTERVAL_KINDS; kind++) {
-            GW_EACH (interval, thread->intervals[kind]) {
-                if ((kind != GW_FRAME || gw_module_in(gw_text(trace, interval->name))) &&
-                    matches(selecting, interval->name)) {
-                    *GW_APPEND(selecting->pool, *spans) = GW_SPAN_OF(interval);
+    selecting->of_thread = GW_NEW_ARRAY(selecting->pool, gw_spans, gw_threads_and_captures(trace));
+    for (uint32_t thread = 0; thread < gw_threads_and_captures(trace); thread++) {
+        for (size_t i = 0; i < GW_COUNT_OF(kinds); i++) {
+            GW_EACH (interval, gw_thread_at(trace, thread)->intervals[kinds[i]]) {
+                if (matches(selecting, interval->name)) {
+                    *GW_APPEND(selecting->pool, selecting->of_thread[thread]) = GW_SPAN_OF(interval);
                 }
             }
         }
-        gw_union_make(selecting->pool, spans);
+        gw_union_make(selecting->pool, &selecting->of_thread[thread]);
     }
 }
 
@@ -57,15 +58,18 @@ static bool is_owned(const struct selecting *selecting, const struct gw_op *op)
         return false;
     }
     struct gw_origin origin = gw_origin_of(facts, op);
+    uint32_t thread = gw_facts_of(facts, op)->thread;
     const struct gw_interval *range =
-        gw_is_worker(facts, origin.thread)
-            ? gw_context_at(facts, gw_main_thread(facts, facts->trace->threads.items[origin.thread].process),
-                            origin.at_ns)
+        gw_is_worker(facts, thread)
+            ? gw_context_at(facts, gw_main_thread(facts, facts->trace->threads.items[thread].process),
+                            gw_owned_at_ns(facts, op))
                   .range
             : NULL;
 
-    return gw_union_find(&selecting->of_thread[origin.thread], origin.at_ns) != GW_NONE ||
-           (range && matches(selecting, range->name));
+    return gw_union_find(&selecting->of_thread[thread], gw_owned_at_ns(facts, op)) != GW_NONE ||
+           gw_union_find(&selecting->of_thread[origin.thread], origin.at_ns) != GW_NONE ||
+           (range && matches(selecting, range->name)) ||
+           (selecting->modules && gw_is_in_modules(selecting->modules, gw_module_place_of(facts, op)));
 }
 
 static uint32_t category_named(const struct gw_rules *rules, const char *name)
@@ -88,6 +92,7 @@ static void select_ops(struct gw_pool *pool, struct gw_view *view, const char *w
 
     if (category == GW_NONE) {
         selecting.regex = gw_regex_compile(scratch, what, "--speed-up");
+        selecting.modules = gw_choose_modules(view->facts, scratch, what, selecting.regex);
         find_owners(&selecting);
     }
     GW_EACH (gpu, view->gpus) {

@@ -51,7 +51,7 @@ struct grouping {
     GW_VECTOR(struct row) rows;
     struct gw_map row_of_key, family_of_name;
     struct gw_intern families, shapes;
-    int64_t total_ns, graph_ns, whole_graph_ns;
+    int64_t total_ns, whole_graph_ns;
     int64_t *path_ns; // for each op: its time on the focus's critical path
 };
 
@@ -79,8 +79,7 @@ static struct row *row_of(struct grouping *grouping, const struct gw_op *op)
 {
     const struct gw_request *request = grouping->request;
     uint32_t name = grouping->by_family ? family_of(grouping, op->name) : op->name;
-    const struct gw_interval *owner =
-        grouping->by_op && !gw_in_graph(request->facts, op) ? gw_context_of_op(request->facts, op).operation : NULL;
+    const struct gw_interval *owner = grouping->by_op ? gw_operator_of_op(request->facts, op) : NULL;
     uint32_t detail = owner                ? owner->name
                       : grouping->by_shape ? shape_of(grouping, gw_work_of(request->trace, op))
                                            : GW_NONE;
@@ -111,7 +110,6 @@ static void add_op(struct grouping *grouping, const struct gw_gpu_view *gpu, con
         row->path_ns += grouping->path_ns[gw_op_id(request->trace, op)];
         row->graph_calls += gw_in_graph(request->facts, op);
         grouping->total_ns += gw_shown_ns(gpu, op);
-        grouping->graph_ns += gw_in_graph(request->facts, op) ? gw_shown_ns(gpu, op) : 0;
     }
 }
 
@@ -134,10 +132,8 @@ static void add_notes(const struct grouping *grouping)
 {
     const struct gw_request *request = grouping->request;
 
-    if (!gw_lacks(request, GW_RECORD_OPS) && grouping->by_op && !gw_lacks(request, GW_RECORD_OPERATORS) &&
-        grouping->graph_ns > 0) {
-        gw_note(request->result, "%s (%s) ran in graphs, whose kernels have no operator.",
-                gw_time(grouping->graph_ns).text, gw_percent(gw_ratio(grouping->graph_ns, grouping->total_ns)).text);
+    if (!gw_lacks(request, GW_RECORD_OPS) && grouping->by_op && !gw_lacks(request, GW_RECORD_OPERATORS)) {
+        gw_note_graphs(request);
     }
     if (grouping->whole_graph_ns > 0) {
         gw_note(request->result, "%s more ran in graphs that were recorded whole; to see their kernels, %s.",

@@ -1,6 +1,10 @@
 #include "derive/layers.h"
 
+#include "derive/captures.h"
+#include "derive/host.h"
+#include "derive/modules.h"
 #include "reports/report.h"
+#include "reports/shapes.h"
 
 struct row {
     struct gw_place place;
@@ -32,6 +36,7 @@ struct op_row {
     const char *name, *short_name, *category;
     int64_t median_ns, gap_before_ns;
     double share;
+    const char *operation, *module, *shapes;
 };
 
 typedef GW_VECTOR(struct op_row) op_rows;
@@ -42,6 +47,9 @@ static const struct gw_column op_columns[] = {
     GW_COLUMN(position, GW_SHOW | GW_ID, "#"),
     GW_COLUMN(name, GW_MATCH),
     GW_COLUMN(short_name, GW_SHOW | GW_LONG | GW_MATCH, "op"),
+    GW_COLUMN(module, GW_SHOW | GW_LONG | GW_MATCH),
+    GW_COLUMN(shapes, GW_SHOW | GW_LONG),
+    GW_COLUMN_AT("operator", operation),
     GW_COLUMN(category, GW_IF_ROOM),
     GW_COLUMN(gap_before_ns, GW_SHOW | GW_SUM),
     GW_COLUMN(median_ns, GW_SHOW | GW_SUM),
@@ -88,6 +96,17 @@ static int64_t gap_before_ns(const struct gw_timeline *timeline, const struct gw
     return gap && gap->end_ns == op->start_ns ? GW_DURATION(gap) : 0;
 }
 
+static void name_owners(const struct gw_request *request, const struct gw_op *op, struct op_row *row)
+{
+    const struct gw_interval *operation = gw_operator_of_op(request->facts, op);
+
+    row->module = gw_module_name_of(request->facts, op);
+    row->operation = operation ? gw_text(request->trace, operation->name) : NULL;
+    row->shapes = operation && gw_has_own_shapes(request->facts, op)
+                      ? gw_shapes_text(request->pool, request->trace, operation)
+                      : NULL;
+}
+
 static op_rows list_ops(const struct gw_request *request, const struct row *row)
 {
     const struct gw_layer *layer = row->found;
@@ -115,7 +134,8 @@ static op_rows list_ops(const struct gw_request *request, const struct row *row)
                                                           gw_category_text(request->facts, layer->pattern[position]),
                                                           median_ns,
                                                           gw_median(&gaps),
-                                                          gw_ratio(median_ns, row->median_ns)};
+                                                          .share = gw_ratio(median_ns, row->median_ns)};
+        name_owners(request, layer->pattern[position], &GW_LAST(rows));
     }
     GW_SHORTEN(request->pool, rows, name, short_name);
     return rows;

@@ -1,6 +1,7 @@
+#include "derive/captures.h"
 #include "derive/host.h"
 #include "derive/owners.h"
-#include "hardware/flops.h"
+#include "hardware/cost.h"
 #include "reports/report.h"
 
 struct row {
@@ -10,6 +11,7 @@ struct row {
     int64_t flops_gpu_ns; // of the calls whose FLOPs are known
     int64_t until_ns;     // on `thread`
     uint32_t thread;
+    gw_flag is_outer;
 };
 
 #define ROW struct row
@@ -18,7 +20,8 @@ struct row {
         GW_COLUMN(gpu_ns, GW_SHOW, "GPU"), GW_COLUMN(self_gpu_ns, (detail_flags) | GW_SUM, "GPU self"),      \
         GW_COLUMN(total_ns, detail_flags, "host"), GW_COLUMN(self_ns, (detail_flags) | GW_SUM, "host self"), \
         GW_COLUMN(gpu_ops), GW_COLUMN(flops), GW_COLUMN(tflops_per_s, GW_SHOW, "TFLOP/s"),                   \
-        GW_COLUMN(backward_gpu_ns, (detail_flags)&GW_IF_ROOM, "backward"), GW_COLUMN(forward)
+        GW_COLUMN(backward_gpu_ns, (detail_flags)&GW_IF_ROOM, "backward"), GW_COLUMN(forward),               \
+        GW_COLUMN_AT("launches_nothing", is_outer, GW_MINOR)
 
 static const struct gw_column columns[] = {COLUMNS(GW_IF_ROOM)};
 static const struct gw_column shape_columns[] = {COLUMNS(0), GW_COLUMN(shapes, GW_SHOW | GW_LONG), GW_COLUMN(types)};
@@ -72,11 +75,17 @@ static uint32_t row_of(struct grouping *grouping, const struct gw_interval *inte
     return GW_INDEX_OF(grouping->rows, row);
 }
 
-static void add_flops(struct grouping *grouping, struct row *row, const struct gw_interval *operation, int64_t gpu_ns)
+static void add_flops(struct grouping *grouping, struct row *row, const struct gw_interval *operation, int64_t calls,
+                      int64_t gpu_ns)
 {
     const struct gw_request *request = grouping->request;
-    int64_t flops = *GW_GROUP(request->pool, grouping->flops_of_inputs, grouping->flops,
-                              gw_pair(operation->name, operation->inputs), gw_flops_of(request->trace, operation));
+
+    if (grouping->kind != GW_OPERATOR || operation->inputs == GW_NONE) {
+        return;
+    }
+    int64_t flops = gw_multiply(calls, *GW_GROUP(request->pool, grouping->flops_of_inputs, grouping->flops,
+                                                 gw_pair(operation->name, operation->inputs),
+                                                 gw_flops_of(request->trace, operation)));
 
     if (flops != GW_NULL) {
         row->flops = gw_add(gw_or(row->flops, 0), flops);
@@ -85,43 +94,53 @@ static void add_flops(struct grouping *grouping, struct row *row, const struct g
     }
 }
 
+// What was captured takes none of the host's time in this run, and is called once for each replay.
+static int64_t host_ns_of(const struct gw_view *view, uint32_t thread, struct gw_span span)
+{
+    return thread < view->trace->threads.count ? gw_host_ns(view, view->trace->threads.items[thread].process, span)
+                                               : GW_NULL;
+}
+
 static void count(struct grouping *grouping, uint32_t thread, const struct gw_interval *interval, struct row *row,
                   struct row *parent)
 {
     struct gw_view *view = grouping->request->view;
-    const struct gw_thread *owner = &view->trace->threads.items[thread];
-    int64_t host_ns = gw_host_ns(view, owner->process, GW_SPAN_OF(interval));
-    int64_t gpu_ns = gw_launched_in(view, thread, GW_SPAN_OF(interval)).gpu_ns;
+    bool is_captured = thread >= view->trace->threads.count;
+    int64_t host_ns = host_ns_of(view, thread, GW_SPAN_OF(interval));
+    struct gw_owned owned = gw_launched_in(view, thread, GW_SPAN_OF(interval));
 
-    if (host_ns == GW_NULL && gpu_ns == 0) {
+    if (host_ns == GW_NULL && owned.gpu_ns == 0) {
         return;
     }
     row->until_ns = row->thread == thread ? row->until_ns : GW_NULL;
     row->thread = thread;
     struct gw_span outside = gw_uncovered(GW_SPAN_OF(interval), &row->until_ns); // of the same operator
     struct gw_owned fresh = gw_launched_in(view, thread, outside);
+    int64_t calls = is_captured ? (owned.ops + owned.origins - 1) / owned.origins : 1;
 
-    row->calls++;
-    row->total_ns += gw_or(gw_host_ns(view, owner->process, outside), 0);
+    row->calls += calls;
+    row->total_ns += gw_or(host_ns_of(view, thread, outside), 0);
     row->self_ns += gw_or(host_ns, 0);
     row->gpu_ns += fresh.gpu_ns;
     row->gpu_ops += fresh.ops;
-    row->self_gpu_ns += gpu_ns;
+    row->self_gpu_ns += owned.gpu_ns;
     if (parent) {
-        struct gw_span inside =
-            gw_clip(GW_SPAN_OF(interval), GW_SPAN_OF(&owner->intervals[grouping->kind].items[interval->parent]));
+        const struct gw_interval *outer =
+            &gw_thread_at(view->trace, thread)->intervals[grouping->kind].items[interval->parent];
+        struct gw_span inside = gw_clip(GW_SPAN_OF(interval), GW_SPAN_OF(outer));
 
-        parent->self_ns -= gw_or(gw_host_ns(view, owner->process, inside), 0);
+        parent->self_ns -= gw_or(host_ns_of(view, thread, inside), 0);
         parent->self_gpu_ns -= gw_launched_in(view, thread, inside).gpu_ns;
     }
-    if (grouping->kind == GW_OPERATOR && interval->inputs != GW_NONE) {
-        add_flops(grouping, row, interval, gpu_ns);
-    }
+    add_flops(grouping, row, interval, is_captured && view->facts->matching->ops_without_shapes > 0 ? GW_NULL : calls,
+              owned.gpu_ns);
 }
 
 static uint32_t site_at(const struct grouping *grouping, uint32_t thread, const struct gw_interval *interval)
 {
-    struct gw_context context = gw_context_at(grouping->request->facts, thread, interval->start_ns);
+    bool is_captured = thread >= grouping->request->trace->threads.count;
+    struct gw_context context =
+        (is_captured ? gw_own_context_at : gw_context_at)(grouping->request->facts, thread, interval->start_ns);
 
     return gw_site_of(grouping->request->facts, &context);
 }
@@ -131,13 +150,13 @@ static void visit_interval(struct grouping *grouping, uint32_t thread, size_t in
                            bool backward_pass)
 {
     const struct gw_request *request = grouping->request;
-    const struct gw_thread *owner = &request->trace->threads.items[thread];
+    const struct gw_thread *owner = gw_thread_at(request->trace, thread);
     const struct gw_interval *interval = &owner->intervals[grouping->kind].items[index];
     struct visit outer =
         interval->parent == GW_NONE ? (struct visit){GW_NONE, GW_NONE, false} : visits[interval->parent];
     bool is_node = grouping->kind == GW_OPERATOR && gw_inputs_of(request->trace, interval)->backward;
     bool numbered = grouping->kind == GW_OPERATOR && interval->sequence != GW_NONE;
-    uint64_t sequence = gw_pair(owner->process, interval->sequence);
+    uint64_t sequence = gw_pair(thread < request->trace->threads.count ? owner->process : GW_NONE, interval->sequence);
 
     visits[index].backward = outer.backward || is_node;
     if (visits[index].backward != backward_pass) {
@@ -169,11 +188,11 @@ static void visit_interval(struct grouping *grouping, uint32_t thread, size_t in
 static void group_intervals(struct grouping *grouping)
 {
     const struct gw_trace *trace = grouping->request->trace;
-    struct visit **visits = GW_NEW_ARRAY(grouping->request->pool, struct visit *, trace->threads.count);
+    struct visit **visits = GW_NEW_ARRAY(grouping->request->pool, struct visit *, gw_threads_and_captures(trace));
 
     for (int pass = 0; pass < 2; pass++) {
-        for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
-            size_t intervals = trace->threads.items[thread].intervals[grouping->kind].count;
+        for (uint32_t thread = 0; thread < gw_threads_and_captures(trace); thread++) {
+            size_t intervals = gw_thread_at(trace, thread)->intervals[grouping->kind].count;
 
             visits[thread] = pass ? visits[thread] : GW_NEW_ARRAY(grouping->request->pool, struct visit, intervals);
             for (size_t i = 0; i < intervals; i++) {
@@ -186,23 +205,16 @@ static void group_intervals(struct grouping *grouping)
 static void note_unowned_time(const struct gw_request *request)
 {
     int64_t total_ns = 0;
-    int64_t graph_ns = 0;
     int64_t unlinked_ns = 0;
 
     GW_EACH (gpu, request->view->gpus) {
         GW_EACH_OP (op, gpu) {
             total_ns += gw_shown_ns(gpu, op);
-            graph_ns += gw_in_graph(request->facts, op) ? gw_shown_ns(gpu, op) : 0;
             unlinked_ns +=
                 !gw_is_linked(request->facts, op) && !gw_in_graph(request->facts, op) ? gw_shown_ns(gpu, op) : 0;
         }
     }
-    if (graph_ns > 0) {
-        gw_note(request->result,
-                "%s (%s of GPU time) was replayed by graphs, with no operator for each kernel; `gpuwhy kernels` lists "
-                "them.",
-                gw_time(graph_ns).text, gw_percent(gw_ratio(graph_ns, total_ns)).text);
-    }
+    gw_note_graphs(request);
     if (unlinked_ns > 0) {
         gw_note(request->result, "%s (%s of GPU time) has no launch in the trace, and so no operator.",
                 gw_time(unlinked_ns).text, gw_percent(gw_ratio(unlinked_ns, total_ns)).text);
@@ -215,9 +227,14 @@ static void run_ops(const struct gw_request *request)
     struct grouping grouping = {request, by_frame ? GW_FRAME : GW_OPERATOR, gw_equal(request->by, "shape"),
                                 .by_site = gw_equal(request->by, "site")};
     size_t kept = 0;
+    bool folds = false;
 
     group_intervals(&grouping);
     GW_EACH (row, grouping.rows) {
+        folds |= !by_frame && row->self_gpu_ns > 0;
+    }
+    GW_EACH (row, grouping.rows) {
+        row->is_outer = folds && row->self_gpu_ns == 0;
         row->tflops_per_s = gw_ratio(1, row->flops_gpu_ns) * row->tflops_per_s / 1000;
         if (row->calls > 0) {
             grouping.rows.items[kept++] = *row;
@@ -235,6 +252,10 @@ static void run_ops(const struct gw_request *request)
                                      : &table,
                  grouping.rows);
     if (!gw_lacks(request, by_frame ? GW_RECORD_FRAMES : GW_RECORD_OPERATORS)) {
+        if (folds) {
+            gw_note(request->result,
+                    "Text leaves out the operators that launched nothing themselves; --top 0 shows them.");
+        }
         note_unowned_time(request);
         if (by_frame || grouping.by_site) {
             gw_note_sites(request);

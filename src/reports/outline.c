@@ -3,6 +3,7 @@
 
 #include "derive/names.h"
 #include "findings/rule.h"
+#include "hardware/roofline.h"
 #include "reports/verdict.h"
 
 #define MAX_IN_MS_NS (100 * GW_SECOND) // so that a step's small parts can be read
@@ -201,9 +202,25 @@ static const char *hidden_communication(struct gw_pool *pool, const struct gw_in
                         : NULL;
 }
 
+double gw_mfu_of(const struct gw_inquiry *inquiry)
+{
+    double mfu = gw_roofline_of(inquiry->view)->matrix_ns * gw_ratio(1, inquiry->wall_ns);
+
+    return mfu <= 1 ? mfu : nan("");
+}
+
+static void add_to_last(struct gw_pool *pool, gw_texts *lines, const char *part)
+{
+    if (part && lines->count > 0) {
+        GW_LAST(*lines) = gw_format(pool, "%s · %s", GW_LAST(*lines), part);
+    } else if (part) {
+        *GW_APPEND(pool, *lines) = part;
+    }
+}
+
 gw_texts gw_outline_of(struct gw_pool *pool, const struct gw_inquiry *inquiry)
 {
-    const char *hidden = hidden_communication(pool, inquiry);
+
     gw_texts lines = {0};
 
     if (inquiry->focus->cut == GW_TIMED_CALLS) {
@@ -223,11 +240,11 @@ gw_texts gw_outline_of(struct gw_pool *pool, const struct gw_inquiry *inquiry)
         }
         *GW_APPEND(pool, lines) = gw_buffer_text(&line);
     }
-    if (hidden && lines.count > 0) {
-        GW_LAST(lines) = gw_format(pool, "%s · %s", GW_LAST(lines), hidden);
-    } else if (hidden) {
-        *GW_APPEND(pool, lines) = hidden;
-    }
+    add_to_last(pool, &lines, hidden_communication(pool, inquiry));
+    add_to_last(pool, &lines,
+                isnan(gw_mfu_of(inquiry))
+                    ? NULL
+                    : gw_format(pool, "MFU %s (modelled operators)", gw_percent(gw_mfu_of(inquiry)).text));
     if (inquiry->focus->run == GW_SINGLE && inquiry->focus->cut != GW_UNCUT && inquiry->busy_ns < MIN_TELLING_NS) {
         *GW_APPEND(pool, lines) =
             gw_format(pool, "The GPU worked for only %s, so first-time costs rule. Warm up, and record more.",

@@ -1,13 +1,14 @@
 #include "reports/report.h"
 
+#include "derive/captures.h"
 #include "derive/names.h"
 
 static const struct gw_report *const reports[] = {
     &gw_summary_report, &gw_findings_report,   &gw_whatif_report,  &gw_critical_report, &gw_info_report,
-    &gw_devices_report, &gw_categories_report, &gw_kernels_report, &gw_steps_report,    &gw_layers_report,
-    &gw_idle_report,    &gw_gaps_report,       &gw_api_report,     &gw_syncs_report,    &gw_ops_report,
-    &gw_ranges_report,  &gw_phases_report,     &gw_marks_report,   &gw_comm_report,     &gw_copies_report,
-    &gw_memory_report,
+    &gw_devices_report, &gw_categories_report, &gw_kernels_report, &gw_roofline_report, &gw_modules_report,
+    &gw_steps_report,   &gw_layers_report,     &gw_idle_report,    &gw_gaps_report,     &gw_api_report,
+    &gw_syncs_report,   &gw_ops_report,        &gw_ranges_report,  &gw_phases_report,   &gw_marks_report,
+    &gw_comm_report,    &gw_copies_report,     &gw_memory_report,
 };
 
 const struct gw_report *gw_report_at(size_t index)
@@ -52,7 +53,10 @@ bool gw_lacks(const struct gw_request *request, enum gw_record record)
     };
     GW_LISTS_ALL(what, GW_RECORD_KINDS);
 
-    if (gw_has_recorded(request->trace, record)) {
+    bool is_captured =
+        request->trace->captures.count > 0 && (record == GW_RECORD_OPERATORS || record == GW_RECORD_SHAPES);
+
+    if (gw_has_recorded(request->trace, record) || is_captured) {
         return false;
     }
     gw_note(request->result, "The trace has no %s: %s.", what[record],
@@ -64,6 +68,35 @@ void gw_note_sites(const struct gw_request *request)
 {
     if (gw_has_recorded(request->trace, GW_RECORD_FRAMES)) {
         gw_note(request->result, "A site's line is where its function begins.");
+    }
+}
+
+void gw_note_graphs(const struct gw_request *request)
+{
+    const struct gw_matching *matching = request->facts->matching;
+    int64_t total_ns = 0;
+    int64_t unowned_ns = 0;
+
+    GW_EACH (gpu, request->view->gpus) {
+        GW_EACH_OP (op, gpu) {
+            total_ns += gw_shown_ns(gpu, op);
+            unowned_ns +=
+                gw_in_graph(request->facts, op) && !gw_captured_as(request->facts, op) ? gw_shown_ns(gpu, op) : 0;
+        }
+    }
+    if (matching && matching->matched_ops > 0) {
+        gw_note(request->result, "%s of the %s in graphs (%s) have their owners from a capture.%s",
+                gw_count(matching->matched_ops).text, gw_counted(matching->graph_ops, "op").text,
+                gw_percent(gw_ratio(matching->matched_ops, matching->graph_ops)).text,
+                matching->ops_without_shapes > 0
+                    ? gw_format(request->pool, " For %s it may be that of another batch size, so they get no shapes.",
+                                gw_count(matching->ops_without_shapes).text)
+                    : "");
+    } else if (unowned_ns > 0) {
+        gw_note(request->result,
+                "%s (%s of GPU time) was replayed by graphs, with no operator for each kernel. Record their capture, "
+                "and give it as --capture.",
+                gw_time(unowned_ns).text, gw_percent(gw_ratio(unowned_ns, total_ns)).text);
     }
 }
 

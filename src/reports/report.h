@@ -27,7 +27,8 @@ struct gw_report {
 extern const struct gw_report gw_summary_report, gw_info_report, gw_devices_report, gw_kernels_report,
     gw_categories_report, gw_api_report, gw_syncs_report, gw_ops_report, gw_ranges_report, gw_phases_report,
     gw_marks_report, gw_comm_report, gw_copies_report, gw_memory_report, gw_gaps_report, gw_idle_report,
-    gw_steps_report, gw_layers_report, gw_findings_report, gw_whatif_report, gw_critical_report;
+    gw_steps_report, gw_layers_report, gw_findings_report, gw_whatif_report, gw_critical_report, gw_modules_report,
+    gw_roofline_report;
 
 // The HTML page's timeline. It is not listed, since nobody asks for it by name.
 extern const struct gw_report gw_timeline_report;
@@ -46,6 +47,9 @@ bool gw_lacks(const struct gw_request *request, enum gw_record record);
 
 // Says what the line in a site means, if the trace has frames.
 void gw_note_sites(const struct gw_request *request);
+
+// Says how much of the graphs' work has owners from a capture, or how to get one.
+void gw_note_graphs(const struct gw_request *request);
 
 struct gw_stats {
     int64_t calls, total_ns, mean_ns, median_ns, p90_ns, min_ns, max_ns;

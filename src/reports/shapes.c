@@ -57,3 +57,23 @@ struct gw_shape gw_usual_shape(struct gw_pool *pool, struct gw_facts *facts, con
     }
     return shape;
 }
+
+const char *gw_shapes_text(struct gw_pool *pool, const struct gw_trace *trace, const struct gw_interval *operation)
+{
+    const char *shapes = gw_text(trace, gw_inputs_of(trace, operation)->shapes);
+    struct gw_buffer text = {.pool = pool};
+    struct gw_slice last = {""};
+
+    for (struct gw_slice rest = gw_slice_of(shapes ? shapes : ""), part; gw_split(&rest, ']', &part);) {
+        size_t marks = gw_min_size(strspn(part.bytes, ",["), part.length);
+        struct gw_slice shape = {part.bytes + marks, part.length - marks};
+
+        if (shape.length > 0 && (shape.length != last.length || memcmp(shape.bytes, last.bytes, shape.length) != 0)) {
+            gw_put(&text, text.length ? " [" : "[");
+            gw_put_bytes(&text, shape.bytes, shape.length);
+            gw_put_char(&text, ']');
+            last = shape;
+        }
+    }
+    return text.length ? gw_buffer_text(&text) : NULL;
+}

@@ -1,5 +1,8 @@
+#include <math.h>
+
 #include "reports/summary.h"
 
+#include "hardware/roofline.h"
 #include "reports/findings.h"
 #include "reports/verdict.h"
 #include "table/screen.h"
@@ -12,14 +15,25 @@ struct verdict {
     int64_t steps, wall_ns, busy_ns, idle_ns, lead_ns;
     const char *run, *bottleneck, *outline;
     int64_t step_ns, left_out_ns, unrecorded_ns;
+    double mfu;
 };
 
 #define ROW struct verdict
 static const struct gw_column verdict_columns[] = {
-    GW_COLUMN(verdict, GW_SHOW), GW_COLUMN(scope),   GW_COLUMN(steps),   GW_COLUMN(wall_ns),
-    GW_COLUMN(busy_ns),          GW_COLUMN(idle_ns), GW_COLUMN(lead_ns), GW_COLUMN(run),
-    GW_COLUMN(bottleneck),       GW_COLUMN(outline), GW_COLUMN(step_ns), GW_COLUMN(left_out_ns),
+    GW_COLUMN(verdict, GW_SHOW),
+    GW_COLUMN(scope),
+    GW_COLUMN(steps),
+    GW_COLUMN(wall_ns),
+    GW_COLUMN(busy_ns),
+    GW_COLUMN(idle_ns),
+    GW_COLUMN(lead_ns),
+    GW_COLUMN(run),
+    GW_COLUMN(bottleneck),
+    GW_COLUMN(outline),
+    GW_COLUMN(step_ns),
+    GW_COLUMN(left_out_ns),
     GW_COLUMN(unrecorded_ns),
+    GW_COLUMN(mfu, GW_FRACTION),
 };
 static const struct gw_table_spec verdict_table = GW_TABLE("summary", NULL, GW_VERDICT, 0, verdict_columns);
 #undef ROW
@@ -204,8 +218,8 @@ static void add_host_side(const struct gw_request *request)
 
 static void summarize_without_gpu(const struct gw_request *request, enum gw_run run)
 {
-    struct verdict verdict = {
-        "The trace has no GPU work.", "all", GW_NULL, 0, 0, 0, GW_NULL, gw_run_name(run), .step_ns = GW_NULL};
+    struct verdict verdict = {"The trace has no GPU work.", "all",         GW_NULL, 0, 0, 0, GW_NULL, gw_run_name(run),
+                              .step_ns = GW_NULL,           .mfu = nan("")};
     const char *why = NULL;
 
     if (run == GW_CAPTURE) {
@@ -224,6 +238,29 @@ static void summarize_without_gpu(const struct gw_request *request, enum gw_run 
 }
 
 // ---- With GPU work ----
+
+// Two ways to mend the same kernels would fill the screen, so the lesser comes last.
+static void add_findings(const struct gw_request *request, const struct gw_inquiry *inquiry)
+{
+    gw_findings rows = {0};
+    const struct gw_finding *lesser = NULL;
+    bool has_one = false;
+
+    GW_EACH (finding, inquiry->findings) {
+        bool is_of_precision = gw_is_any(finding->id, "fp32|no-tensor-cores");
+
+        if (is_of_precision && has_one) {
+            lesser = finding;
+        } else {
+            *GW_APPEND(request->pool, rows) = *finding;
+        }
+        has_one |= is_of_precision;
+    }
+    if (lesser) {
+        *GW_APPEND(request->pool, rows) = *lesser;
+    }
+    GW_ADD_TABLE(request->result, &gw_top_findings_table, rows);
+}
 
 static struct verdict verdict_of(const struct gw_request *request, const struct gw_inquiry *inquiry,
                                  const share_list *kernels, const gw_texts *outline)
@@ -251,6 +288,7 @@ static struct verdict verdict_of(const struct gw_request *request, const struct 
         .step_ns = gw_typical_step_ns(request->pool, focus),
         .left_out_ns = focus->left_out_ns,
         .unrecorded_ns = inquiry->idle.reason_ns[GW_UNRECORDED],
+        .mfu = gw_mfu_of(inquiry),
     };
 }
 
@@ -260,13 +298,20 @@ static const char *next_command(const struct gw_inquiry *inquiry)
                                                 "idle TRACE",           "gaps TRACE", "idle TRACE"};
     GW_LISTS_ALL(by_bottleneck, GW_BOTTLENECKS);
 
-    return inquiry->findings.count > gw_top_findings_table.screen_rows ? "findings TRACE"
-           : inquiry->focus->run == GW_BENCHMARK
-               ? "diff BEFORE AFTER"
-               : by_bottleneck[inquiry->bottleneck == GW_BY_KERNELS &&
-                                       10 * inquiry->spent_ns[GW_BY_HOST] > inquiry->wall_ns
-                                   ? GW_BY_HOST
-                                   : inquiry->bottleneck];
+    const struct gw_roofline *roofline = gw_roofline_of(inquiry->view);
+    bool is_all_kernels =
+        inquiry->bottleneck == GW_BY_KERNELS && 10 * inquiry->spent_ns[GW_BY_HOST] <= inquiry->wall_ns;
+
+    if (inquiry->findings.count > gw_top_findings_table.screen_rows) {
+        return "findings TRACE";
+    }
+    if (inquiry->focus->run == GW_BENCHMARK) {
+        return "diff BEFORE AFTER";
+    }
+    if (is_all_kernels && roofline->roofs.count > 0) {
+        return roofline->roofs.items[0].limits->name ? "roofline,layers TRACE" : "roofline TRACE --gpu NAME";
+    }
+    return by_bottleneck[inquiry->bottleneck == GW_BY_KERNELS && !is_all_kernels ? GW_BY_HOST : inquiry->bottleneck];
 }
 
 void gw_fit_summary(struct gw_result *result, size_t first_table)
@@ -299,7 +344,7 @@ static void run_summary(const struct gw_request *request)
     add_budget(request, inquiry);
     add_devices(request, focus->view);
     add_shares(request, &kernels_table, kernels, inquiry->wall_ns);
-    GW_ADD_TABLE(request->result, &gw_top_findings_table, inquiry->findings);
+    add_findings(request, inquiry);
     gw_note_next_command(request->result, next_command(inquiry));
     gw_fit_summary(request->result, first_table);
 }

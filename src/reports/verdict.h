@@ -31,3 +31,6 @@ gw_texts gw_outline_of(struct gw_pool *pool, const struct gw_inquiry *inquiry);
 // no_work.c
 
 const char *gw_why_no_work(const struct gw_request *request);
+
+// The share of the focus that its matrix arithmetic would take at the GPU's peaks; NaN if that is unknown.
+double gw_mfu_of(const struct gw_inquiry *inquiry);

@@ -1,6 +1,7 @@
 // The model's events. Ids count through all inputs, so they alone are enough for a join, and
 // no selection changes them.
 #include "derive/host.h"
+#include "derive/modules.h"
 #include "derive/steps.h"
 #include "hardware/occupancy.h"
 #include "sql/relation.h"
@@ -15,7 +16,7 @@ struct row {
     int64_t id, process, device, thread, stream, start_ns, end_ns, duration_ns, step, correlation;
     int64_t launch_id, launch_start_ns, parent_id, operator_id, frame_id, range_id;
     int64_t workgroups, grid[3], block[3], registers, shared_bytes, bytes, queue, graph_id, graph_node;
-    const char *name, *kind, *category, *direction, *shapes, *types, *role;
+    const char *name, *kind, *category, *direction, *shapes, *types, *role, *operation, *module;
     double occupancy;
     gw_flag in_graph, is_sync;
 };
@@ -53,6 +54,8 @@ static const struct gw_column op_columns[] = {
     GW_COLUMN(graph_id),
     GW_COLUMN(graph_node),
     GW_COLUMN(occupancy),
+    GW_COLUMN_AT("operator", operation),
+    GW_COLUMN(module),
 };
 static const struct gw_column call_columns[] = {HOST_COLUMNS, OWNER_COLUMNS, GW_COLUMN(correlation), GW_COLUMN(is_sync),
                                                 GW_COLUMN(role)};
@@ -198,6 +201,7 @@ static bool read_op(const struct reading *reading, struct row *row)
     }
     const struct gw_interval *launch = gw_launch_of(facts, op);
     const struct gw_step *step = gw_step_of(facts, device, op);
+    const struct gw_interval *operation = gw_operator_of_op(facts, op);
 
     *row = (struct row){
         .process = gw_pid_of(trace, device->process),
@@ -222,10 +226,12 @@ static bool read_op(const struct reading *reading, struct row *row)
         .category = gw_category_text(reading->view->facts, op),
         .direction = gw_direction_name(work->direction),
         .in_graph = gw_in_graph(facts, op),
+        .operation = operation ? gw_text(trace, operation->name) : NULL,
+        .module = gw_module_name_of(facts, op),
     };
     memcpy(row->grid, work->grid, sizeof row->grid);
     memcpy(row->block, work->block, sizeof row->block);
-    set_owners(reading, gw_facts_of(facts, op)->thread, gw_context_of_op(reading->view->facts, op), row);
+    set_owners(reading, gw_facts_of(facts, op)->thread, gw_context_of_launch(facts, op), row);
     return true;
 }
 

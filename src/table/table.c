@@ -124,4 +124,27 @@ void gw_table_keep_matching(struct gw_table *table, const struct gw_regex *regex
         }
     }
     table->row_count = regex ? kept : table->row_count;
+    table->is_matched = regex;
+}
+
+struct gw_table gw_without_minor_rows(struct gw_pool *pool, const struct gw_table *table)
+{
+    size_t columns = table->spec->column_count;
+    size_t minor = 0;
+    struct gw_table rest = *table;
+
+    while (minor < columns && !(table->spec->columns[minor].flags & GW_MINOR)) {
+        minor++;
+    }
+    if (minor == columns || table->is_matched) {
+        return rest;
+    }
+    rest.values = GW_NEW_ARRAY(pool, struct gw_value, table->row_count * columns);
+    rest.row_count = 0;
+    for (size_t row = 0; row < table->row_count; row++) {
+        if (gw_cell(table, row, minor)->type == GW_TYPE_NULL || !gw_cell(table, row, minor)->integer) {
+            memcpy(&rest.values[rest.row_count++ * columns], gw_cell(table, row, 0), columns * sizeof *rest.values);
+        }
+    }
+    return rest;
 }

@@ -23,6 +23,7 @@ enum gw_column_flag {
     GW_MATCH = 1 << 9,     // --match looks here
     GW_REQUIRED = 1 << 10, // never null, so a stored table in which it is null is damaged
     GW_FRACTION = 1 << 11, // shown as a percentage, like a share
+    GW_MINOR = 1 << 12,    // where it is true, text leaves the row out, unless --top or --match is given
 };
 
 struct gw_column {
@@ -81,6 +82,7 @@ struct gw_table {
     int64_t input;
     bool off_screen;    // left out of text, unless it is asked for by name
     size_t screen_rows; // in place of its spec's, unless 0
+    bool is_matched;    // so its minor rows were asked for
     bool page_only;     // made for the HTML page, and left out of the other formats
     size_t row_count;
     struct gw_value *values; // row by row
@@ -103,6 +105,8 @@ void gw_table_sort(struct gw_pool *pool, struct gw_table *table, size_t column);
 
 // A table with no such column keeps all rows.
 void gw_table_keep_matching(struct gw_table *table, const struct gw_regex *regex);
+
+struct gw_table gw_without_minor_rows(struct gw_pool *pool, const struct gw_table *table);
 
 // A number, as a double; NaN for anything else.
 double gw_value_number(const struct gw_value *value);

@@ -16,7 +16,7 @@ static void parse(void *context)
 {
     const struct trial *trial = context;
     struct gw_input *input =
-        gw_input_open(trial->pool, trial->file.path, (struct gw_import_options){1, GW_NEED_ALL, .chunk_bytes = 1000});
+        gw_input_open(trial->pool, trial->file.path, (struct gw_import_options){1, .chunk_bytes = 1000});
 
     if (gw_is_digest(input->database)) {
         gw_read_digest(trial->pool, input->database);

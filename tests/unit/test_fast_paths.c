@@ -86,8 +86,8 @@ static void predicted_keys_are_the_parsed_ones(void **state)
 // Everything about the ops and the damage, in order.
 static const char *read_in_chunks(struct gw_pool *pool, const char *path, size_t chunk_bytes, unsigned threads)
 {
-    const struct gw_trace *trace = gw_import(
-        pool, gw_input_open(pool, path, (struct gw_import_options){threads, GW_NEED_ALL, .chunk_bytes = chunk_bytes}));
+    const struct gw_trace *trace =
+        gw_import(pool, gw_input_open(pool, path, (struct gw_import_options){threads, .chunk_bytes = chunk_bytes}));
     struct gw_buffer text = {.pool = pool};
 
     GW_EACH (op, trace->devices.items[0].ops) {

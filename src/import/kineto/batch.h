@@ -57,7 +57,11 @@ struct kineto_event {
     uint32_t name, row;
     // Of an op or a HIP call: its work. Of an operator: its inputs. Else an index into `memory` or `waits`.
     uint32_t detail;
-    uint32_t node, external_id;
+    union {
+        uint32_t node;   // of an op
+        uint32_t kernel; // the name of the one that a HIP call launched
+    };
+    uint32_t external_id;
     uint8_t kind;
     bool flag; // an op is in a graph; a range is a library's; loading is the profiler's own work
 };

@@ -63,6 +63,7 @@ static uint32_t commit_inputs(struct gw_trace *trace, struct kineto_parser *pars
         inputs.shapes = commit_list(trace, parser, inputs.shapes);
         inputs.types = commit_list(trace, parser, inputs.types);
         inputs.values = commit_list(trace, parser, inputs.values);
+        inputs.strides = commit_list(trace, parser, inputs.strides);
         inputs.stack = gw_add_text(trace, local_text(parser, inputs.stack));
         *index = gw_intern(trace->pool, &trace->inputs, &inputs, sizeof inputs);
     }
@@ -155,9 +156,10 @@ static void commit_call(struct kineto_import *import, struct kineto_parser *pars
     call.external_id = event->external_id;
     gw_add_interval(import->trace, thread, GW_CALL, call);
     if (event->detail != GW_NONE && event->link != GW_NULL) {
-        *GW_APPEND(import->pool, import->hip_calls) =
-            (struct kineto_hip_call){event->link, import->trace->threads.items[thread].process, call.name,
-                                     commit_work(import->trace, parser, event->detail)};
+        *GW_APPEND(import->pool, import->hip_calls) = (struct kineto_hip_call){
+            event->link, import->trace->threads.items[thread].process, call.name,
+            commit_work(import->trace, parser, event->detail),
+            event->kernel == GW_NONE ? GW_NONE : commit_name(import->trace, parser, event->kernel, false)};
     }
 }
 

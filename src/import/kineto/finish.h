@@ -29,7 +29,7 @@ struct kineto_aside {
 
 struct kineto_hip_call {
     int64_t correlation;
-    uint32_t process, name, work;
+    uint32_t process, name, work, kernel;
 };
 
 struct kineto_flow {

@@ -54,7 +54,14 @@ void kineto_complete_from_calls(struct kineto_import *import)
 
             if (call != GW_NONE) {
                 complete_from_call(import->trace, &device->ops.items[i], &import->hip_calls.items[call]);
+                import->hip_calls.items[call].kernel = GW_NONE;
             }
+        }
+    }
+    GW_EACH (call, import->hip_calls) {
+        if (call->kernel != GW_NONE) {
+            *GW_APPEND(import->trace->pool, import->trace->processes.items[call->process].unrun_kernels) =
+                (struct gw_unrun_kernel){call->correlation, call->kernel};
         }
     }
 }

@@ -258,7 +258,7 @@ static uint32_t work_id(struct kineto_parser *parser, const struct raw_event *ra
 
 static uint32_t inputs_id(struct kineto_parser *parser, const struct raw_event *raw)
 {
-    struct gw_inputs inputs = {GW_NONE, GW_NONE, GW_NONE, GW_NONE, number(raw, FORWARD_THREAD) > 0};
+    struct gw_inputs inputs = {GW_NONE, GW_NONE, GW_NONE, GW_NONE, GW_NONE, number(raw, FORWARD_THREAD) > 0};
     bool has_shapes = has(raw, SHAPES) || has(raw, OLD_SHAPES);
 
     parser->saw_shapes |= has_shapes;
@@ -266,6 +266,7 @@ static uint32_t inputs_id(struct kineto_parser *parser, const struct raw_event *
         inputs.shapes = text_id(parser, text(raw, has(raw, SHAPES) ? SHAPES : OLD_SHAPES));
         inputs.types = text_id(parser, text(raw, TYPES));
         inputs.values = text_id(parser, text(raw, VALUES));
+        inputs.strides = text_id(parser, text(raw, STRIDES));
     } else if (!inputs.backward && !has(raw, CALL_STACK)) {
         return GW_NONE;
     }
@@ -378,6 +379,7 @@ static void describe(struct kineto_parser *parser, const struct raw_event *raw, 
     if (event->kind == KINETO_CALL &&
         (has(raw, GRID) || has(raw, COPY_KIND) || has(raw, COPY_BYTES) || has(raw, COPY_SIZE))) {
         event->detail = work_id(parser, raw, event);
+        event->kernel = text_id(parser, text(raw, KERNEL_NAME));
     } else if (event->kind == KINETO_OPERATOR) {
         event->link = number(raw, SEQUENCE);
         event->detail = inputs_id(parser, raw);

@@ -1,0 +1,94 @@
+// Operators that take far longer than a good kernel would.
+#include <math.h>
+
+#include "derive/host.h"
+#include "findings/rule.h"
+#include "hardware/roofline.h"
+
+#define MAX_PEAK_SHARE 0.4
+#define MIN_SLOWDOWN 1.5         // against a good kernel
+#define MIN_CALL_NS (20 * GW_US) // a shorter one is mostly its own start-up
+#define START_UP_NS (4 * GW_US)
+
+// The share of its time that a good kernel would need, or NaN if it is near enough.
+static double left_of(const struct gw_roof *roof)
+{
+    double left = roof->peak_share / roof->reachable_share + gw_ratio(roof->calls * START_UP_NS, roof->gpu_ns);
+
+    return roof->peak_share < MAX_PEAK_SHARE && left * MIN_SLOWDOWN < 1 && roof->gpu_ns >= roof->calls * MIN_CALL_NS
+               ? left
+               : nan("");
+}
+
+// A kernel that shared the GPU with others had only a part of its limits.
+static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
+{
+    const struct gw_roofline *roofline = gw_roofline_of(gpu->view);
+    int64_t **cost_of_roof = account->state;
+
+    if (roofline->roofs.count == 0) {
+        return;
+    }
+    *cost_of_roof =
+        *cost_of_roof ? *cost_of_roof : GW_NEW_ARRAY(account->inquiry->pool, int64_t, roofline->roofs.count);
+    GW_EACH_OP (op, gpu) {
+        const struct gw_roof *roof = gw_roof_of(gpu->view, roofline, op);
+        double left = roof ? left_of(roof) : nan("");
+
+        if (!isnan(left) && 10 * gw_budget_ns(gpu, op) >= 9 * GW_DURATION(op)) {
+            int64_t cost_ns = (int64_t)((double)gw_budget_ns(gpu, op) * (1 - left));
+
+            (*cost_of_roof)[GW_INDEX_OF(roofline->roofs, roof)] += cost_ns;
+            gw_charge_op(account, op, cost_ns);
+            gw_shorten_op(account, op, gw_estimate_of(sqrt(left), left, 1));
+        }
+    }
+}
+
+static const char *advice_for(const struct gw_roof *roof)
+{
+    return roof->cost.odd_size > 0 ? "Pad that size to a multiple of 64."
+           : roof->cost.is_strided ? "Keep its tensors contiguous, or fuse it with its neighbours by torch.compile."
+           : roof->cost.kind >= GW_ATTENDS ? "Try another attention backend."
+           : roof->cost.kind == GW_STREAMS
+               ? "Fuse it with its neighbours by torch.compile, and look at the kernel with a kernel profiler."
+               : "Use a larger batch, or let the library tune its choice of kernel (TunableOp, max-autotune, "
+                 "cudnn.benchmark).";
+}
+
+static bool describe(const struct gw_account *account, struct gw_finding *finding)
+{
+    struct gw_inquiry *inquiry = account->inquiry;
+    const struct gw_roofline *roofline = gw_roofline_of(inquiry->view);
+    const int64_t *cost_ns = *(int64_t **)account->state;
+    size_t top = 0;
+    int64_t others = -1;
+
+    for (size_t i = 0; i < roofline->roofs.count; i++) {
+        top = cost_ns[i] > cost_ns[top] ? i : top;
+        others += cost_ns[i] > 0;
+    }
+    const struct gw_roof *roof = &roofline->roofs.items[top];
+    const char *reason = gw_likely_reason(inquiry->pool, roof);
+
+    finding->title =
+        others ? "Operators run far below the GPU's limits" : "An operator runs far below the GPU's limits";
+    finding->evidence = GW_SAY("%s reaches %s of the %s, where good kernels reach %s%s%s.%s",
+                               gw_text(inquiry->trace, roof->operation->name), gw_percent(roof->peak_share).text,
+                               gw_is_compute_bound(roof) ? "peak arithmetic" : "memory's bandwidth",
+                               gw_percent(roof->reachable_share).text, reason ? "; " : "", reason ? reason : "",
+                               others ? GW_SAY(" `gpuwhy roofline` has %s more.", gw_count(others).text) : "");
+    finding->site = gw_site_of_op(inquiry->facts, roof->longest);
+    finding->fix = advice_for(roof);
+    return true;
+}
+
+const struct gw_rule gw_below_roofline_rule = {
+    .id = "below-roofline",
+    .min_percent = 10,
+    .examine = examine,
+    .state_bytes = sizeof(int64_t *), // each roof's cost
+    .assumes =
+        "Those operators come half way to what good kernels reach; at best all the way, and at worst not at all.",
+    .describe = describe,
+};

@@ -1,0 +1,115 @@
+// A model whose attention, matrix products and convolutions run in 32 bits, on a GPU with faster 16-bit units.
+#include <math.h>
+
+#include "findings/rule.h"
+#include "hardware/roofline.h"
+
+enum width {
+
+    NARROW, // or unknown
+    TF32,
+    FP32
+};
+
+struct state {
+    int64_t attention_ns, tf32_ns;
+};
+
+static enum width width_of(struct gw_inquiry *inquiry, const struct gw_op *op)
+{
+    const char *name = gw_text(inquiry->trace, op->name);
+    const struct gw_roof *roof = gw_roof_of(inquiry->view, gw_roofline_of(inquiry->view), op);
+    enum gw_element element = roof && roof->cost.kind != GW_STREAMS ? roof->cost.element : gw_element_in_name(name);
+    bool is_helper =
+        gw_contains_any(name, "pool|Pool|reduce|Reduce|rope|rotary|cache|preprocess|dot_do_o|convert|combine");
+
+    return element != GW_FLOAT32 || is_helper ? NARROW : gw_names_tf32(name) ? TF32 : FP32;
+}
+
+static bool has_fast_halves(struct gw_gpu_view *gpu)
+{
+    const double *peaks = gw_limits_of(gpu->view->facts, gpu->device)->flops_per_ns;
+    const char *name = gw_text(gpu->view->trace, gpu->device->gpu.name);
+
+    return isnan(peaks[GW_FP16]) ? gpu->device->gpu.major >= 7 && !(name && gw_contains_any(name, "GTX|MX"))
+                                 : peaks[GW_FP16] > 1.5 * peaks[GW_FP32];
+}
+
+// Fused attention has no fast form for 32 bits, so it gains far more than the peaks say.
+static struct gw_estimate estimate_for(unsigned category, enum width width)
+{
+    return category == GW_ATTENTION ? gw_estimate_of(1 / 8.0, 1 / 14.0, 1 / 4.0)
+           : width == TF32          ? gw_estimate_of(0.55, 0.4, 0.8)
+                                    : gw_estimate_of(1 / 5.0, 1 / 10.0, 1 / 2.0);
+}
+
+static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
+{
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(account->inquiry->pool);
+    struct state *state = account->state;
+    struct gw_map width_of_name = {0};
+
+    if (!gw_runs_a_model(account) || !has_fast_halves(gpu)) {
+        return;
+    }
+    GW_EACH_OP (op, gpu) {
+        unsigned category = gw_category_of(gpu->view->facts, op);
+
+        if (category != GW_GEMM && category != GW_CONV && category != GW_ATTENTION) {
+            continue;
+        }
+        uint32_t *width = gw_map_at(scratch, &width_of_name, op->name);
+
+        *width = *width == GW_NONE ? width_of(account->inquiry, op) : *width;
+        if (*width != NARROW) {
+            gw_charge_op(account, op, gw_budget_ns(gpu, op));
+            gw_shorten_op(account, op, estimate_for(category, *width));
+            state->attention_ns += category == GW_ATTENTION ? gw_budget_ns(gpu, op) : 0;
+            state->tf32_ns += category != GW_ATTENTION && *width == TF32 ? gw_budget_ns(gpu, op) : 0;
+        }
+    }
+}
+
+// Where the products are in 32 bits, so are the tensors between them. Those shrink too, but casts are added.
+static void settle(struct gw_account *account)
+{
+    struct gw_inquiry *inquiry = account->inquiry;
+    int64_t matrix_ns =
+        inquiry->category_ns[GW_GEMM] + inquiry->category_ns[GW_CONV] + inquiry->category_ns[GW_ATTENTION];
+
+    for (size_t i = 0; 2 * account->time_ns > matrix_ns && i < inquiry->view->gpus.count; i++) {
+        GW_EACH_OP (op, &inquiry->view->gpus.items[i]) {
+            unsigned category = gw_category_of(inquiry->facts, op);
+
+            if (category == GW_ELEMENTWISE || category == GW_ACTIVATION || category == GW_COPYING ||
+                category == GW_NORM || category == GW_REDUCTION) {
+                gw_shorten_op(account, op, gw_estimate_of(0.8, 0.5, 1));
+            }
+        }
+    }
+}
+
+static bool describe(const struct gw_account *account, struct gw_finding *finding)
+{
+    const struct state *state = account->state;
+
+    finding->title =
+        GW_SAY("%s in 32 bits", 2 * state->attention_ns > account->time_ns ? "Attention runs" : "Matrix work runs");
+    finding->evidence = GW_SAY("%s compute in %s, most of all %s. The cost is all of their time.",
+                               gw_counted(account->count, "kernel call").text,
+                               2 * state->tf32_ns > account->time_ns ? "TF32" : "FP32", gw_top_op_name(account));
+    finding->fix = gw_uses_pytorch(account) ? "If accuracy allows, run under torch.autocast with bfloat16."
+                                            : "If accuracy allows, use mixed precision with BF16 or FP16.";
+    return true;
+}
+
+const struct gw_rule gw_fp32_rule = {
+    .id = "fp32",
+    .min_percent = 10,
+    .examine = examine,
+    .state_bytes = sizeof(struct state),
+    .settle = settle,
+    .assumes = "In 16 bits, attention runs 4 to 14 times as fast, other FP32 kernels 2 to 10, TF32 ones 1.25 to 2.5, "
+               "and the passes between them up to twice.",
+    .describe = describe,
+};

@@ -1,0 +1,88 @@
+// Kernels with work enough for the whole GPU, whose workgroups leave most of each unit's threads unused.
+#include <math.h>
+
+#include "findings/rule.h"
+#include "hardware/occupancy.h"
+
+#define MIN_KERNEL_NS (20 * GW_US)
+#define MAX_THREAD_SHARE 0.25
+#define MIN_WAVES 2
+#define ENOUGH_THREAD_SHARE 0.5 // to hide the memory's latency in most kernels
+#define MIN_TILE_BYTES (32 * (int64_t)GW_KIB)
+
+// Kernels that work on large tiles hide latency within each thread, and are meant to have few.
+static bool is_meant(unsigned category, const struct gw_work *work)
+{
+    return category == GW_GEMM || category == GW_CONV || category == GW_ATTENTION || category == GW_MOE ||
+           category == GW_SSM || category == GW_COMMUNICATION || category == GW_MEMORY ||
+           (work->shared_bytes >= MIN_TILE_BYTES && work->registers >= 128);
+}
+
+// With unknown registers, as under PyTorch for ROCm, the empty lanes of a workgroup still show.
+static double thread_share(struct gw_occupancy occupancy)
+{
+    return isnan(occupancy.share)         ? occupancy.lane_share
+           : occupancy.waves >= MIN_WAVES ? occupancy.share * occupancy.lane_share
+                                          : 1;
+}
+
+static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
+{
+    const struct gw_gpu_limits *limits = gw_limits_of(gpu->view->facts, gpu->device);
+
+    GW_EACH_OP (op, gpu) {
+        const struct gw_work *work = gw_work_of(gpu->view->trace, op);
+
+        if (GW_DURATION(op) < MIN_KERNEL_NS || is_meant(gw_category_of(gpu->view->facts, op), work) ||
+            gw_workgroups(work) < limits->units) {
+            continue;
+        }
+        struct gw_occupancy occupancy = gw_occupancy_of(limits, work);
+        double share = thread_share(occupancy);
+        bool has_small_blocks = occupancy.lane_share <= 0.5 || gw_equal(occupancy.limit, "blocks");
+
+        if (share <= MAX_THREAD_SHARE) {
+            double left = share / ENOUGH_THREAD_SHARE;
+
+            gw_charge_op(account, op, (int64_t)((double)gw_budget_ns(gpu, op) * (1 - left)));
+            gw_shorten_op(account, op,
+                          has_small_blocks ? gw_estimate_of(left, share, sqrt(left))
+                                           : gw_estimate_of(sqrt(left), left, 1));
+        }
+    }
+}
+
+static bool describe(const struct gw_account *account, struct gw_finding *finding)
+{
+    const struct gw_op *op = gw_top_op(account);
+    const struct gw_work *work = gw_work_of(account->inquiry->trace, op);
+    struct gw_occupancy occupancy = gw_occupancy_of(gw_limits_for_op(account->inquiry->facts, op), work);
+    const char *block = gw_by_vendor(account, "block", "workgroup", "work-group");
+    const char *unit = gw_by_vendor(account, "SM", "CU", "Xe core");
+    const char *cause = NULL;
+
+    if (occupancy.lane_share <= 0.5 || gw_equal(occupancy.limit, "blocks")) {
+        cause =
+            GW_SAY("has %s a %s", gw_counted(work->block[0] * work->block[1] * work->block[2], "thread").text, block);
+        finding->fix = GW_SAY("Launch it with 128 to 256 threads a %s.", block);
+    } else if (gw_equal(occupancy.limit, "registers")) {
+        cause = GW_SAY("needs %s a thread", gw_counted(work->registers, "register").text);
+        finding->fix = "Keep fewer values live in each thread, or bound them with __launch_bounds__.";
+    } else {
+        cause = GW_SAY("needs %s of shared memory a %s", gw_size(work->shared_bytes).text, block);
+        finding->fix = GW_SAY("Use less shared memory, or more threads, in each %s.", block);
+    }
+    finding->title = GW_SAY("Kernels leave most of each %s empty", unit);
+    finding->evidence = GW_SAY("%s %s, so at most %s of the threads that each %s can hold are at work.",
+                               gw_top_op_name(account), cause, gw_percent(thread_share(occupancy)).text, unit);
+    return true;
+}
+
+const struct gw_rule gw_low_occupancy_rule = {
+    .id = "low-occupancy",
+    .min_percent = 5,
+    .examine = examine,
+    .assumes = "Those kernels get faster in step with their threads, until half of each unit is full. Larger blocks "
+               "may do better, and fewer registers may gain nothing.",
+    .describe = describe,
+};

@@ -1,0 +1,54 @@
+#include "hardware/cost.h"
+
+int64_t gw_axes_product(const struct gw_list *shape, size_t from, size_t to)
+{
+    int64_t result = to <= shape->count && from < to ? 1 : GW_NULL;
+
+    for (size_t i = from; i < to && result != GW_NULL; i++) {
+        result = shape->at[i] < 0 ? GW_NULL : gw_multiply(result, shape->at[i]);
+    }
+    return result;
+}
+
+int64_t gw_bytes_from(const struct gw_operands *operands, size_t first, size_t end)
+{
+    int64_t bytes = 0;
+
+    for (size_t i = first; i < gw_min_size(end, operands->count); i++) {
+        bytes = gw_add(bytes, gw_bytes_of(&operands->at[i]));
+    }
+    return bytes;
+}
+
+struct gw_cost gw_cost_of(const struct gw_trace *trace, const struct gw_interval *operation, enum gw_element assumed)
+{
+    static struct gw_cost (*const families[])(const struct gw_operands *) = {gw_product_cost, gw_attention_cost,
+                                                                             gw_streaming_cost};
+
+    if (gw_inputs_of(trace, operation)->shapes == GW_NONE) {
+        return (struct gw_cost){GW_NO_COST};
+    }
+    struct gw_operands operands = {gw_text(trace, operation->name),
+                                   .count =
+                                       gw_min_size(trace->arguments.items[operation->inputs].count, GW_MAX_ARGUMENTS)};
+
+    for (size_t i = 0; i < operands.count; i++) {
+        operands.at[i] = gw_argument_of(trace, operation, i);
+        operands.at[i].element = operands.at[i].element ? operands.at[i].element : assumed;
+    }
+    for (size_t i = 0; i < GW_COUNT_OF(families); i++) {
+        struct gw_cost cost = families[i](&operands);
+
+        if (cost.kind != GW_NO_COST) {
+            return cost.flops < 0 || (cost.kind == GW_STREAMS && cost.bytes <= 0) ? (struct gw_cost){GW_NO_COST} : cost;
+        }
+    }
+    return (struct gw_cost){GW_NO_COST};
+}
+
+int64_t gw_flops_of(const struct gw_trace *trace, const struct gw_interval *operation)
+{
+    struct gw_cost cost = gw_cost_of(trace, operation, GW_NO_ELEMENT);
+
+    return cost.kind >= GW_MULTIPLIES && cost.kind <= GW_ATTENDS ? cost.flops : GW_NULL;
+}
