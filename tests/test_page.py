@@ -1,6 +1,7 @@
 import pytest
 from browser import CHROMIUM, Browser
 from support import gpuwhy, pick, plain_build_only, simulated, table, tables, write
+from test_modules import eager
 
 from generator.run import Interval, Op, Run
 from generator.workload import Workload, simulate_job
@@ -112,3 +113,11 @@ def test_ranks_have_a_heat_map(show, tmp_path):
         write(tmp_path / "job", run, name=f"{run.rank}.json")
     page = show("ranks", tmp_path / "job")
     assert each(page, ".heat canvas", "height") == [5] and each(page, ".heat canvas", "width") == [3]
+
+
+def test_the_roofline_and_the_icicle(show, tmp_path):
+    trace = write(tmp_path, eager())
+    page, got = show(trace, "--gpu", "H100"), tables("roofline,modules", trace, "--gpu", "H100")
+    assert len(each(page, ".roofline circle")) == len(got["roofline"]) == 2
+    assert each(page, ".icicle span", "style.left") == ["0%", "0%", "0%", "62.5%", "87.5%"]
+    assert [title.split(":")[0] for title in each(page, ".icicle span", "title")] == pick(got["modules"], "path")

@@ -1,6 +1,6 @@
 // The budget bar, the steps, a diff's waterfall, and the ranks' heat map.
 /* global element, svgElement, formatTime, formatShare, colourOf, legend, showTip, hideTip */
-/* exported budgetChart, stepsChart, waterfallChart, heatMap */
+/* exported budgetChart, stepsChart, waterfallChart, heatMap, chart, label, CHART_WIDTH, AXIS_WIDTH */
 
 const CHART_WIDTH = 1000;
 const AXIS_WIDTH = 70;

@@ -103,7 +103,7 @@ function formatCell(column, value) {
 const COLOURS = {
   "gemm": "#0f6fb8", "conv": "#2b55a2", "attention": "#56b4e9", "moe": "#332288", "ssm": "#4f8fa8",
   "communication": "#a05cc0", "memory": "#7f8fa3", "copy": "#9db4cc", "norm": "#009e73", "elementwise": "#6fcfb5",
-  "activation": "#44aa99", "optimizer": "#117733", "busy": "#0f6fb8",
+  "activation": "#44aa99", "optimizer": "#117733", "busy": "#0f6fb8", "compute": "#0f6fb8",
   "idle: host": "#d55e00", "idle: launch": "#f0a830", "idle: queued": "#ddcc77", "idle: unknown": "#b09a94",
   "ranges": "#8ea6c9", "operators": "#a8b8a8", "calls": "#b8b2c8",
 };

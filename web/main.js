@@ -1,6 +1,6 @@
 // Lays the page out: the verdict and the findings, then the pictures, then every table.
 /* global DATA, element, section, tablesNamed, rowsOf, tableView, cardsView, budgetChart, stepsChart, waterfallChart,
-   heatMap, Timeline */
+   heatMap, rooflineChart, icicleChart, Timeline */
 
 // These are shown as cards or pictures, or repeat a fuller table.
 const SHOWN_ABOVE = ["budget", "top_findings", "layer_ops", "diff"];
@@ -22,6 +22,7 @@ function notesOf(tables, report) {
 /** @param {number} input @param {Table[]} tables @param {Timeline | null} timeline */
 function pictures(input, tables, timeline) {
   const [budget, steps, waits, [total]] = ["budget", "steps", "collective_waits", "diff_total"].map((name) => rowsOf(name, input));
+  const [roofline, modules] = [rooflineChart(rowsOf("roofline", input)), rowsOf("modules", input)];
 
   return [
     ...(budget.length ? [section("Where the time went", budgetChart(budget), ...notesOf(tables, "summary"))] : []),
@@ -30,6 +31,8 @@ function pictures(input, tables, timeline) {
     ...(waits.length ? [section("Who waited for whom", heatMap(waits))] : []),
     ...(timeline ? [section("Timeline", timeline.element, ...notesOf(tables, "timeline"))] : []),
     ...(steps.length > 1 ? [section("Step times", stepsChart(steps))] : []),
+    ...(roofline ? [section("Against the GPU's limits", roofline, ...notesOf(tables, "roofline"))] : []),
+    ...(modules.length ? [section("Modules", icicleChart(modules), ...notesOf(tables, "modules"))] : []),
     ...tablesNamed("layer_ops", input).map((table) => section("One layer", tableView(table, LAYER_ROWS))),
   ];
 }

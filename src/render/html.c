@@ -7,6 +7,7 @@ GW_EMBED(gw_page_style, "web/page.css");
 GW_EMBED(gw_page_core, "web/core.js");
 GW_EMBED(gw_page_tables, "web/tables.js");
 GW_EMBED(gw_page_charts, "web/charts.js");
+GW_EMBED(gw_page_hardware, "web/hardware.js");
 GW_EMBED(gw_page_timeline, "web/timeline.js");
 GW_EMBED(gw_page_main, "web/main.js");
 
@@ -90,6 +91,6 @@ void gw_render_html(const struct gw_rendering *rendering)
             put_table(rendering, *table);
         }
     }
-    gw_putf(out, "]}</script>\n<script>\n\"use strict\";\n%s%s%s%s%s</script>\n</body>\n</html>\n", gw_page_core,
-            gw_page_tables, gw_page_charts, gw_page_timeline, gw_page_main);
+    gw_putf(out, "]}</script>\n<script>\n\"use strict\";\n%s%s%s%s%s%s</script>\n</body>\n</html>\n", gw_page_core,
+            gw_page_tables, gw_page_charts, gw_page_hardware, gw_page_timeline, gw_page_main);
 }
