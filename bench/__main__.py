@@ -30,6 +30,10 @@ KINETO, NSIGHT, ROCPD = (
     "nsight/torch_lm_2025.sqlite.zst",
     "rocm/rocpd/bmm_v1_tile64x4.db.zst",
 )
+CAPTURES = [
+    ("kineto/tl_vllm_decode_graph.json.gz", "kineto/tl_vllm_graph_capture.json.gz"),
+    ("kineto/tl_sglang_decode.json.gz", "more/tl_sglang_graph_capture.json.gz"),
+]
 DUCKDB_QUERY = (
     "select e.name, count(*), sum(e.dur) from (select unnest(traceEvents) as e from read_json('{}', "
     "maximum_object_size = 1000000000, columns = {{traceEvents: 'struct(name text, cat text, dur double)[]'}})) "
@@ -128,6 +132,17 @@ def replays() -> None:
     compare_sizes("whatif, on ten times the steps", "whatif", generated("kineto", 150), generated("kineto", 1500))
 
 
+def captures() -> None:
+    for decode, capture in CAPTURES if REAL else ():
+        trace, graph = (unpacked(SHARED / "traces" / name) for name in (decode, capture))
+        alone = cached(f"alone-{trace.stem}", lambda folder: (folder.mkdir(), shutil.copy(trace, folder))) / trace.name
+        own, *reading = measure(
+            [GPUWHY, "roofline", alone, "--capture", graph], [GPUWHY, "info", alone], [GPUWHY, "info", graph]
+        )
+        ratio = own.seconds / sum(each.seconds for each in reading)
+        report(f"{trace.name}: roofline against reading both", ratio, "x", None, 2, f"({own.seconds:.3f} s)")
+
+
 def predictions() -> None:
     renew_page(GPUWHY)
 
@@ -171,7 +186,7 @@ def outputs() -> None:
 
 
 def main() -> None:
-    usual = [against_scripts, against_parsers, scaling, shapes, replays, small_traces, outputs]
+    usual = [against_scripts, against_parsers, scaling, shapes, replays, captures, small_traces, outputs]
     parts = {part.__name__: part for part in [*usual, tenfold, predictions]}
     parser = argparse.ArgumentParser(
         prog="python3 -m bench", description="Run only if named: tenfold, which needs 6 GB of disk, and predictions."
