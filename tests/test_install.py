@@ -43,7 +43,7 @@ def test_the_installed_tree(tree, trace):
     check_main_job(trace, tree / "bin/gpuwhy")
     for path in ("man/man1/gpuwhy.1", "zsh/site-functions/_gpuwhy", "fish/vendor_completions.d/gpuwhy.fish"):
         assert "findings" in (tree / "share" / path).read_text()
-    script = 'source "$0"; COMP_WORDS=(gpuwhy x --fo); COMP_CWORD=2; _gpuwhy; echo "${COMPREPLY[@]}"'
+    script = 'source "$0"; COMP_WORDS=(gpuwhy x --for); COMP_CWORD=2; _gpuwhy; echo "${COMPREPLY[@]}"'
     assert run("bash", "-c", script, tree / "share/bash-completion/completions/gpuwhy") == "--format\n"
 
 

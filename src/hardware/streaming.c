@@ -1,4 +1,6 @@
 // Operators that only pass over memory: elementwise ones, copies, reductions, norms, softmax and compiled kernels.
+#include <stdio.h>
+
 #include "hardware/cost.h"
 
 #define MAX_RANK 16
@@ -134,7 +136,8 @@ struct gw_cost gw_streaming_cost(const struct gw_operands *operands)
     char plain[64] = "";
 
     if (gw_starts_with(name, "aten::") && strlen(name) < sizeof plain) {
-        memcpy(plain, name + strlen("aten::"), strlen(name) - strlen("aten::") - gw_ends_with(name, "_"));
+        snprintf(plain, sizeof plain, "%.*s", (int)(strlen(name) - strlen("aten::")) - gw_ends_with(name, "_"),
+                 name + strlen("aten::"));
         for (size_t i = 0; i < GW_COUNT_OF(formulas); i++) {
             if (gw_is_any(plain, formulas[i].names)) {
                 return formulas[i].cost(operands, formulas[i].count);
