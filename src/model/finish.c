@@ -263,7 +263,10 @@ static void gather_ops(struct gw_trace *trace)
     GW_EACH (device, trace->devices) {
         count += device->ops.count;
     }
-    trace->ops = count ? trace->devices.items[0].ops : (gw_ops){0};
+    if (count == 0) {
+        return;
+    }
+    trace->ops = trace->devices.items[0].ops;
     GW_RESERVE(trace->pool, trace->ops, count);
     GW_EACH (device, trace->devices) {
         struct gw_op *place = trace->ops.items;
