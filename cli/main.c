@@ -15,7 +15,7 @@ struct run {
     struct gw_options options;
     struct gw_query query;
     int64_t top;
-    struct gw_session *sessions[2];
+    struct gw_session **sessions; // one for each word at most
     enum exit_status status;
     bool warned;
     int output_errno;
@@ -125,8 +125,9 @@ static bool read_options(struct run *run)
         .speed_up = values[SPEED_UP],
         .fail_over = values[FAIL_OVER],
         .gate = values[GATE],
+        .pair = values[PAIR],
         .shard = values[SHARD],
-        .flags = wants_html(&run->arguments) ? GW_QUERY_TIMELINE : 0U,
+        .flags = (wants_html(&run->arguments) ? GW_QUERY_TIMELINE : 0U) | (values[MEAN] ? GW_QUERY_MEAN : 0U),
     };
     if (values[THREADS] &&
         (!parse_amount(values[THREADS], false, &run->options.threads) || run->options.threads == 0)) {
@@ -229,6 +230,18 @@ static void run_digest(struct run *run)
     run->query.shard = NULL;
 }
 
+static void run_diff(struct run *run)
+{
+    struct gw_result *result = NULL;
+
+    for (size_t side = 0; side < run->arguments.word_count; side++) {
+        if (!open_session(run, side, run->arguments.words + side, 1)) {
+            return;
+        }
+    }
+    deliver(run, gw_diff_series(run->sessions, run->arguments.word_count, &run->query, &result), &result);
+}
+
 static bool is_blank(const char *text)
 {
     for (text += strspn(text, " \t\r\n;"); strncmp(text, "--", 2) == 0; text += strspn(text, " \t\r\n;")) {
@@ -302,7 +315,7 @@ static bool fits_usage(const struct arguments *arguments)
 {
     switch (arguments->command) {
     case DIFF:
-        return arguments->word_count == 2;
+        return arguments->word_count >= 2;
     case DIGEST:
         return arguments->word_count > 0 && arguments->output_count == 1;
     case EXPORT:
@@ -320,9 +333,7 @@ static void run_command(struct run *run)
     if (arguments->command == SQL) {
         run_sql(run);
     } else if (arguments->command == DIFF) {
-        if (open_session(run, 0, arguments->words, 1) && open_session(run, 1, arguments->words + 1, 1)) {
-            deliver(run, gw_diff(run->sessions[0], run->sessions[1], &run->query, &result), &result);
-        }
+        run_diff(run);
     } else if (!open_session(run, 0, arguments->words, arguments->word_count)) {
         return;
     } else if (arguments->command == RANKS) {
@@ -359,10 +370,11 @@ static void run_arguments(struct run *run, int count)
 int main(int count, char **given)
 {
     const char **words = calloc(2 * (size_t)count + 1, sizeof *words);
-    struct run run = {.arguments = {.words = words, .outputs = words ? words + count : NULL}};
+    struct run run = {.arguments = {.words = words, .outputs = words ? words + count : NULL},
+                      .sessions = calloc((size_t)count + 1, sizeof(struct gw_session *))};
 
     signal(SIGXFSZ, SIG_IGN); // so that a write past a quota is an error like any other
-    if (words && parse_arguments(count, given, &run.arguments)) {
+    if (words && run.sessions && parse_arguments(count, given, &run.arguments)) {
         run_arguments(&run, count);
     } else {
         run.status = WRONG_USAGE;
@@ -372,10 +384,13 @@ int main(int count, char **given)
         complain("standard output cannot be written: %s", strerror(run.output_errno));
         run.status = CANNOT_READ_OR_WRITE;
     }
-    gw_close(run.sessions[0]);
-    gw_close(run.sessions[1]);
+    for (int i = 0; run.sessions && i < count; i++) {
+        gw_close(run.sessions[i]);
+    }
+    for (int option = 0; option < OPTION_COUNT; option++) {
+        free(run.arguments.joined[option]);
+    }
+    free(run.sessions);
     free(words);
-    free(run.arguments.joined[FIX]);
-    free(run.arguments.joined[SPEED_UP]);
     return (int)run.status;
 }

@@ -10,7 +10,7 @@
 
 const struct command_text commands[COMMAND_COUNT] = {
     [REPORT] = {NULL, "[REPORT[,REPORT...]] TRACE...", "the summary, the named reports, or \"all\""},
-    [DIFF] = {"diff", "diff BEFORE AFTER", "what changed between two runs, and a gate for CI"},
+    [DIFF] = {"diff", "diff BEFORE AFTER...", "what changed between runs, and a gate for CI"},
     [RANKS] = {"ranks", "ranks TRACE...", "which rank the others wait for, and why"},
     [DIGEST] = {"digest", "digest TRACE... -o DIR", "reduce each trace to a small file"},
     [SQL] = {"sql", "sql TRACE... [QUERY]", "ask in SQL; with no QUERY, read them from standard input"},
@@ -30,8 +30,8 @@ const struct option_text options[OPTION_COUNT] = {
     [TOP] = {"top", 0, "N", NULL, SHOWING, "rows of each table; 0 for all"},
     [SORT] = {"sort", 0, "COLUMN", NULL, TABLES, "order rows by a column, the largest first"},
     [MATCH] = {"match", 0, "REGEX", NULL, TABLES, "keep rows by name"},
-    [BY] = {"by", 0, "WHAT", "family op shape site frame range kernel", ONLY(REPORT) | ONLY(DIFF),
-            "group rows; diff takes kernel, op or range"},
+    [BY] = {"by", 0, "WHAT", "family op shape site frame range kernel module", ONLY(REPORT) | ONLY(DIFF),
+            "group rows; diff: kernel, op, range, shape, module"},
     [MIN] = {"min", 0, "TIME", NULL, ONLY(REPORT), "gaps: leave out shorter ones"},
     [FIX] = {"fix", 0, "ID[,ID]", NULL, ONLY(REPORT), "whatif: replay with these findings fixed"},
     [SPEED_UP] = {"speed-up", 0, "WHAT=FACTOR", NULL, ONLY(REPORT),
@@ -49,8 +49,10 @@ const struct option_text options[OPTION_COUNT] = {
     [CAPTURE] = {"capture", 0, "FILE", NULL, ANY, "the trace in which the graphs were captured"},
     [MERGE] = {"merge", 0, NULL, NULL, ~(ONLY(DIGEST) | ONLY(RANKS)), "report several inputs as one"},
     [FAIL_OVER] = {"fail-over", 0, "PERCENT", NULL, ONLY(DIFF), "diff: exit 1 on a regression past this, such as 5%"},
-    [GATE] = {"gate", 0, "WHAT", "wall kernels", ONLY(DIFF),
-              "diff: judge wall time (the default) or the time of kernels"},
+    [GATE] = {"gate", 0, "WHAT", "wall kernels each", ONLY(DIFF),
+              "diff: judge wall time, all kernels' time, or each kernel"},
+    [PAIR] = {"pair", 0, "A=B", NULL, ONLY(DIFF), "diff: compare these two kernels, by regex"},
+    [MEAN] = {"mean", 0, NULL, NULL, ONLY(DIFF), "diff: a call's time is the mean, not the median"},
     [SHARD] = {"shard", 0, "I/N", NULL, ONLY(DIGEST),
                "digest: take share I of N, from 0; srun and mpirun set it themselves"},
     [NODE_LOCAL] = {"node-local", 0, NULL, NULL, ONLY(DIGEST),
@@ -144,7 +146,8 @@ static bool take_option(char ***cursor, struct arguments *arguments)
     if (option == OUTPUT) {
         arguments->outputs[arguments->output_count++] = value;
     }
-    return (option != FIX && option != SPEED_UP) || join_value(arguments, option, option == FIX ? "," : "\n");
+    return (option != FIX && option != SPEED_UP && option != PAIR) ||
+           join_value(arguments, option, option == FIX ? "," : "\n");
 }
 
 static bool names_report(const char *word)

@@ -97,7 +97,7 @@ struct gw_query {
     const char *sort;      /* a column's name */
     const char *min;       /* gaps: leave out those shorter than this time */
     const char *fail_over; /* diff: the regression at which the gate fails, such as "5%" */
-    const char *gate;      /* diff: "wall" (default) or "kernels" */
+    const char *gate;      /* diff: "wall" (default), "kernels" or "each" */
     const char *shard;     /* digest: "I/N" takes every Nth input, from the Ith (counted from 0) */
     uint64_t flags;        /* GW_QUERY_* */
     /* The part of the traces that this question is about. Each replaces its namesake in struct gw_options. */
@@ -110,10 +110,12 @@ struct gw_query {
     /* whatif: the change to replay. With neither, it tries each finding's fix and makes a plan. */
     const char *fix;      /* ids of findings, joined by commas */
     const char *speed_up; /* lines of WHAT=FACTOR, such as "conv=2\nhost=1.5" */
+    const char *pair; /* diff: lines of A=B, regular expressions for a kernel on each side that are to be compared */
 };
 
 enum {
     GW_QUERY_TIMELINE = 1, /* add the tables from which the HTML page draws its charts and timeline */
+    GW_QUERY_MEAN = 2,     /* diff: show and judge the mean of a kernel's calls, and not their median */
 };
 
 struct gw_result;
@@ -129,6 +131,9 @@ GW_API struct gw_error *gw_report(struct gw_session *session, const char *report
                                   struct gw_result **result);
 GW_API struct gw_error *gw_diff(struct gw_session *before, struct gw_session *after, const struct gw_query *query,
                                 struct gw_result **result);
+/* With more than two sides, the result has one table with a column for each. */
+GW_API struct gw_error *gw_diff_series(struct gw_session *const *sides, size_t count, const struct gw_query *query,
+                                       struct gw_result **result);
 GW_API struct gw_error *gw_ranks(struct gw_session *session, const struct gw_query *query, struct gw_result **result);
 
 /* Writes a digest of each input into `folder`, unless a current one is there. The result lists them. */

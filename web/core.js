@@ -94,7 +94,7 @@ function formatCell(column, value) {
   if (column.name.endsWith("_ns")) return formatTime(value, column.signed > 0);
   if (column.name.endsWith("bytes_per_s")) return `${threeDigits(value / 1e9)} GB/s`;
   if (column.name.endsWith("_bytes")) return inUnits(value, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
-  if (column.share) return formatShare(value);
+  if (column.share) return (column.signed && value > 0 ? "+" : "") + formatShare(value);
   return Number.isInteger(value) ? value.toLocaleString("en-US") : threeDigits(value);
 }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import html
 import json
@@ -109,6 +110,15 @@ class Result:
         return _in_frame(self.render("html"))
 
 
+def _ask(traces: list[Trace], function: str, *arguments: object) -> Result:
+    with contextlib.ExitStack() as locks:
+        for trace in sorted(traces, key=id):
+            locks.enter_context(trace._lock)
+        if not all(trace._closer.alive for trace in traces):
+            raise Error("usage", "the trace is closed")
+        return Result(traces, lambda out: getattr(library(), function)(*arguments, out))
+
+
 class Trace:
     """One or more traces, from `open`. Each question may bring a selection of its own: device, steps, within, from_
     and to, as in `open`, whose values they replace. Ctrl-C ends a question, and the trace stays usable."""
@@ -128,14 +138,8 @@ class Trace:
         )
         self._closer = weakref.finalize(self, library().gw_close, self._handle)
 
-    def _ask(self, function: str, *arguments: object, other: Trace | None = None) -> Result:
-        traces = [self] if other is None else [self, other]
-        first, last = min(traces, key=id), max(traces, key=id)
-        with first._lock, last._lock:
-            if not all(trace._closer.alive for trace in traces):
-                raise Error("usage", "the trace is closed")
-            handles = [trace._handle for trace in traces]
-            return Result(traces, lambda out: getattr(library(), function)(*handles, *arguments, out))
+    def _ask(self, function: str, *arguments: object) -> Result:
+        return _ask([self], function, self._handle, *arguments)
 
     def report(
         self,
@@ -244,16 +248,23 @@ def open(
 def diff(
     before: Trace | PathLike,
     after: Trace | PathLike,
-    *,
+    *later: Trace | PathLike,
     by: str | None = None,
     match: str | None = None,
     fail_over: str | None = None,
     gate: str | None = None,
+    pair: Mapping[str, str] | None = None,
+    mean: bool = False,
     **selection: Selector,
 ) -> Result:
-    first, second = (side if isinstance(side, Trace) else open(side, keep=False) for side in (before, after))
-    query = _query(selection, by=by, match=match, fail_over=fail_over, gate=gate)
-    return first._ask("gw_diff", query, other=second)
+    """With `later` runs, the table "diff_runs" has a column for each. `pair` maps a kernel to its successor, by regex."""
+    sides = [side if isinstance(side, Trace) else open(side, keep=False) for side in (before, after, *later)]
+    pairs = "\n".join(f"{old}={new}" for old, new in (pair or {}).items()) or None
+    query = _query(
+        selection, by=by, match=match, fail_over=fail_over, gate=gate, pair=pairs, flags=_library.QUERY_MEAN * mean
+    )
+    handles = (ctypes.c_void_p * len(sides))(*(side._handle for side in sides))
+    return _ask(sides, "gw_diff_series", handles, len(sides), query)
 
 
 class _Profiler(Protocol):

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Callable, Sequence
 
 OPEN_MERGE, OPEN_USE_NSYS, OPEN_KEEP = 1, 2, 4
-QUERY_TIMELINE = 1
+QUERY_TIMELINE, QUERY_MEAN = 1, 2
 RESULT_GATE_FAILED = 4
 
 
@@ -57,6 +57,7 @@ class Query(ctypes.Structure):
         ("scope", c_char_p),
         ("fix", c_char_p),
         ("speed_up", c_char_p),
+        ("pair", c_char_p),
     ]
 
 
@@ -96,7 +97,7 @@ def library() -> ctypes.CDLL:
         "gw_close": [None, handle],
         "gw_check_output": [handle, handle, c_char_p],
         "gw_report": [handle, handle, c_char_p, handle, handle],
-        "gw_diff": [handle, handle, handle, handle, handle],
+        "gw_diff_series": [handle, handle, c_size_t, handle, handle],
         "gw_ranks": [handle, handle, handle, handle],
         "gw_sql_with": [handle, handle, c_char_p, handle, handle],
         "gw_export_with": [handle, handle, c_char_p, handle, handle],

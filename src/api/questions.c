@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "api/session.h"
-#include "compare/diff.h"
 #include "compare/folder.h"
 #include "compare/ranks.h"
 #include "reports/whatif.h"
@@ -22,6 +21,7 @@ static void sort_tables(const struct gw_call *call)
         example = !example && (*table)->is_main ? spec : example;
         for (size_t column = 0; column < spec->column_count; column++) {
             const char *name = spec->columns[column].name;
+            name += gw_starts_with(name, "after_") && !gw_starts_with(call->query.sort, "after") ? strlen("after_") : 0;
             const char *unit = gw_starts_with(name, call->query.sort) ? name + strlen(call->query.sort) : "?";
 
             if (!*unit || gw_is_any(unit, "_ns|_bytes")) {
@@ -94,8 +94,8 @@ static void adopt_tables(struct gw_result *result, const struct gw_result *part)
     }
 }
 
-static gw_profiles read_profiles(const struct gw_call *call, const struct gw_session *session, gw_parts parts,
-                                 void (*read)(struct gw_pool *, const struct gw_result *, struct gw_profile *))
+gw_profiles gw_read_profiles(const struct gw_call *call, const struct gw_session *session, gw_parts parts,
+                             void (*read)(struct gw_pool *, const struct gw_result *, struct gw_profile *))
 {
     gw_profiles profiles = {0};
 
@@ -228,11 +228,32 @@ static void run_plan(const struct gw_task *task, const struct gw_subject *subjec
     }
 }
 
+// The trace is read again, since only now is it known to be the one.
+void gw_add_page_of_input(const struct gw_call *call, int64_t input, bool with_summary)
+{
+    struct gw_session alone = *call->session;
+    struct plan plan = {.all = true, .asked = 0};
+    struct gw_result *scratch = gw_result_new(gw_pool_new(call->pool));
+
+    alone.inputs.items += input;
+    alone.inputs.count = 1;
+    for (size_t i = !with_summary; gw_report_at(i); i++) {
+        add_to_plan(call->pool, &plan, gw_report_at(i));
+    }
+    add_to_plan(call->pool, &plan, &gw_timeline_report);
+    gw_parts parts = gw_run_on_inputs(
+        &(struct gw_task){run_plan, .session = &alone, .context = &plan, .selection = call->selection}, scratch);
+
+    GW_EACH (table, parts.items[0]->tables) {
+        gw_copy_table(call->result, *table)->input = input;
+    }
+}
+
 // The ranks of one job get one summary: the job's, and then that of the rank that matters most.
 static bool summarize_job(const struct gw_call *call, gw_parts parts)
 {
     size_t warnings = call->result->warnings.count;
-    gw_profiles profiles = read_profiles(call, call->session, parts, gw_read_rank_profile);
+    gw_profiles profiles = gw_read_profiles(call, call->session, parts, gw_read_rank_profile);
 
     if (!gw_is_one_job(call->pool, &profiles)) {
         call->result->warnings.count = warnings; // nothing is left out after all
@@ -240,7 +261,12 @@ static bool summarize_job(const struct gw_call *call, gw_parts parts)
     }
     call->result->headline =
         gw_format(call->result->pool, "One job · %s", gw_counted((int64_t)profiles.count, "trace").text);
-    adopt_tables(call->result, parts.items[gw_compare_ranks(call->result, call->pool, &profiles, true)]);
+    int64_t straggler = gw_compare_ranks(call->result, call->pool, &profiles, true);
+
+    adopt_tables(call->result, parts.items[straggler]);
+    if (call->query.flags & GW_QUERY_TIMELINE && !gw_table_of(parts.items[straggler], gw_timeline_report.tables[0])) {
+        gw_add_page_of_input(call, straggler, false);
+    }
     gw_fit_screen(call->result, 0,
                   (const char *[]){"top_kernels", "busy_devices", "budget", "top_findings", "late_ranks", NULL});
     return true;
@@ -268,7 +294,7 @@ static void answer_whatif_of_folder(struct gw_call *call)
     gw_parts parts = gw_run_on_inputs(&(struct gw_task){take_prospect, .session = call->session,
                                                         .context = &prospecting, .selection = call->selection},
                                       call->result);
-    gw_profiles profiles = read_profiles(call, call->session, parts, gw_read_rank_profile);
+    gw_profiles profiles = gw_read_profiles(call, call->session, parts, gw_read_rank_profile);
     bool is_job = gw_is_one_job(call->pool, &profiles);
     size_t count = 0;
 
@@ -309,87 +335,4 @@ struct gw_error *gw_report(struct gw_session *session, const char *reports, cons
                            struct gw_result **result)
 {
     return gw_make_call((struct gw_call){session, .text = reports, .answer = answer_reports}, query, result);
-}
-
-// ---- Diff and ranks ----
-
-static void run_profile(const struct gw_task *task, const struct gw_subject *subject, struct gw_result *part)
-{
-    gw_answer(task->context, subject, (struct gw_request){.result = part});
-}
-
-static gw_parts profile_inputs(const struct gw_call *call, struct gw_session *session, const struct gw_report *report)
-{
-    return gw_run_on_inputs(
-        &(struct gw_task){run_profile, .session = session, .context = report, .selection = call->selection},
-        call->result);
-}
-
-static double parse_limit(const char *text)
-{
-    size_t length = strlen(text) - gw_ends_with(text, "%");
-    int64_t millionths = gw_parse_decimal((struct gw_slice){text, length}, 4);
-
-    if (millionths < 0 || length == strlen(text)) {
-        gw_fail(GW_ERROR_USAGE, "--fail-over %s: give a percentage, such as 5%%", text);
-    }
-    return (double)millionths / 1e6;
-}
-
-static const char *name_side(const struct gw_call *call, const gw_profiles *runs)
-{
-    const char *path = runs->items[0].path;
-
-    return runs->count == 1
-               ? path
-               : gw_format(call->pool, "%s and %s", path, gw_counted((int64_t)runs->count - 1, "more run").text);
-}
-
-static void answer_diff(struct gw_call *call)
-{
-    const struct gw_query *query = &call->query;
-    struct gw_diff_options options = {query->by ? query->by : "kernel", call->match,
-                                      query->fail_over ? parse_limit(query->fail_over) : nan(""),
-                                      gw_equal(query->gate, "kernels")};
-    gw_profiles sides[2];
-
-    if (!gw_is_any(options.by, "kernel|op|range")) {
-        gw_fail(GW_ERROR_USAGE, "--by %s: diff takes --by kernel|op|range", options.by);
-    }
-    if (query->gate && (!gw_is_any(query->gate, "wall|kernels") || !query->fail_over)) {
-        gw_fail(GW_ERROR_USAGE, "--gate takes wall or kernels, and needs a limit such as --fail-over 5%%");
-    }
-    for (int side = 0; side < 2; side++) {
-        struct gw_session *session = side ? call->other : call->session;
-
-        sides[side] =
-            read_profiles(call, session, profile_inputs(call, session, &gw_diff_profile_report), gw_read_diff_profile);
-    }
-    GW_EACH (warning, call->result->warnings) {
-        if (query->fail_over && gw_equal(warning->code, "unreadable-input")) {
-            gw_fail(GW_ERROR_INPUT, "%s (so the gate cannot judge)", warning->message);
-        }
-    }
-    call->result->headline =
-        gw_format(call->result->pool, "%s → %s", name_side(call, &sides[0]), name_side(call, &sides[1]));
-    gw_compare_runs(call->result, call->pool, sides, options);
-}
-
-struct gw_error *gw_diff(struct gw_session *before, struct gw_session *after, const struct gw_query *query,
-                         struct gw_result **result)
-{
-    return gw_make_call((struct gw_call){before, after, .answer = answer_diff}, query, result);
-}
-
-static void answer_ranks(struct gw_call *call)
-{
-    gw_profiles profiles = read_profiles(
-        call, call->session, profile_inputs(call, call->session, &gw_rank_profile_report), gw_read_rank_profile);
-
-    gw_compare_ranks(call->result, call->pool, &profiles, false);
-}
-
-struct gw_error *gw_ranks(struct gw_session *session, const struct gw_query *query, struct gw_result **result)
-{
-    return gw_make_call((struct gw_call){session, .answer = answer_ranks}, query, result);
 }

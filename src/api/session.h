@@ -1,6 +1,7 @@
 // What the files behind the public API share.
 #pragma once
 
+#include "compare/profile.h"
 #include "derive/selection.h"
 #include "digest/digest.h"
 #include "import/import.h"
@@ -121,7 +122,9 @@ struct gw_view *gw_view_of(const struct gw_subject *subject, const char *purpose
 
 // The frame of each call that returns a result.
 struct gw_call {
-    struct gw_session *session, *other;
+    struct gw_session *session;
+    struct gw_session *const *sides; // of a diff; the first is `session`
+    size_t side_count;
     struct gw_query query;
     const char *text;
     void (*answer)(struct gw_call *call);
@@ -133,3 +136,10 @@ struct gw_call {
 };
 
 struct gw_error *gw_make_call(struct gw_call call, const struct gw_query *query, struct gw_result **result);
+
+// The profiles in the parts; of a folder, only those that count.
+gw_profiles gw_read_profiles(const struct gw_call *call, const struct gw_session *session, gw_parts parts,
+                             void (*read)(struct gw_pool *, const struct gw_result *, struct gw_profile *));
+
+// Adds what the HTML page shows of one input.
+void gw_add_page_of_input(const struct gw_call *call, int64_t input, bool with_summary);

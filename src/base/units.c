@@ -212,3 +212,8 @@ int64_t gw_parse_time_ns(const char *text, const char *option)
     }
     gw_fail(GW_ERROR_USAGE, "%s wants a time with a unit, such as 300us or 1.5s, not '%s'", option, text);
 }
+
+struct gw_label gw_signed_percent(double share)
+{
+    return label("%s%s", share < 0 ? "-" : "+", gw_percent(fabs(share)).text);
+}

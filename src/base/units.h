@@ -8,14 +8,15 @@ struct gw_label {
     char text[48];
 };
 
-struct gw_label gw_time(int64_t ns);        // "65.8 µs"
-struct gw_label gw_signed_time(int64_t ns); // "+1.20 ms"
-struct gw_label gw_size(int64_t bytes);     // "1.95 GiB"
-struct gw_label gw_count(int64_t count);    // "12,345"
-struct gw_label gw_percent(double share);   // "86%", "2.3%", "99.8%"
-struct gw_label gw_rounded(double value);   // three digits, or all before the point
-struct gw_label gw_amount(double value);    // as a count if it is whole, else rounded
-struct gw_label gw_exact(double value);     // reads back as the same double
+struct gw_label gw_time(int64_t ns);             // "65.8 µs"
+struct gw_label gw_signed_time(int64_t ns);      // "+1.20 ms"
+struct gw_label gw_size(int64_t bytes);          // "1.95 GiB"
+struct gw_label gw_count(int64_t count);         // "12,345"
+struct gw_label gw_percent(double share);        // "86%", "2.3%", "99.8%"
+struct gw_label gw_signed_percent(double share); // "+19%"
+struct gw_label gw_rounded(double value);        // three digits, or all before the point
+struct gw_label gw_amount(double value);         // as a count if it is whole, else rounded
+struct gw_label gw_exact(double value);          // reads back as the same double
 
 // "3 steps", "1 step"
 struct gw_label gw_counted(int64_t count, const char *noun);

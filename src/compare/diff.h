@@ -1,20 +1,33 @@
-// Compares two sides, each of one or more runs. diff_match.c pairs and judges, diff_rename.c finds renamed
-// kernels, diff.c writes the tables, and diff_gate.c gives the outcome for CI.
+// Compares two sides, each of one or more runs, or a series of them. diff_sides.c decides what is compared,
+// diff_match.c pairs and judges, diff_rename.c finds renamed kernels, diff.c writes the tables, diff_sentence.c the
+// headline, and diff_gate.c the outcome for CI. diff_series.c is for more than two sides.
 #pragma once
 
 #include "compare/profile.h"
 #include "compare/samples.h"
 
-struct gw_diff_options {
-    const char *by;               // "kernel", "op" or "range"
-    const struct gw_regex *match; // narrows the kernel gate
-    double fail_over;             // a share; NaN for no gate
-    bool gate_kernels;
+// Kernels that the user says are one.
+struct gw_hand_pair {
+    const char *text;
+    const struct gw_regex *sides[2];
 };
+
+struct gw_diff_options {
+    const char *by;               // one of GW_DIFF_GROUPINGS, or NULL for the default
+    const struct gw_regex *match; // narrows the gate
+    double fail_over;             // a share; NaN for no gate
+    const char *gate;             // "wall", "kernels" or "each"
+    bool by_mean;                 // a call's time is the mean, and not the median
+    GW_VECTOR(struct gw_hand_pair) pairs;
+};
+
+#define GW_DIFF_GROUPINGS "kernel|op|range|shape|module"
 
 // Sides that cannot be compared are GW_ERROR_INCOMPARABLE.
 void gw_compare_runs(struct gw_result *result, struct gw_pool *pool, const gw_profiles sides[2],
                      struct gw_diff_options options);
+void gw_compare_series(struct gw_result *result, struct gw_pool *pool, const gw_profiles *sides, size_t count,
+                       struct gw_diff_options options);
 
 // ---- Between those files ----
 
@@ -40,21 +53,48 @@ struct gw_pairing {
 
 // One side's wall time in a scope.
 struct gw_wall {
-    int64_t steps, wall_ns, step_ns;
+    int64_t steps, wall_ns, step_ns, left_out;
     gw_numbers samples, run_means;
 };
 
 typedef GW_VECTOR(struct gw_pairing) gw_pairings;
 
+// The change of a whole: a step, a category, or what a gate looks at.
+struct gw_total {
+    const char *sentence, *basis, *kind, *verdict;
+    int64_t before_ns, after_ns, delta_ns, before_steps, after_steps;
+    double delta_share;
+    int64_t size_ns;      // of the delta
+    const char *quantity; // "wall" or "kernels"
+    double sure_share;    // the part of `delta_share` that is not known to be noise
+};
+
+typedef GW_VECTOR(struct gw_total) gw_totals;
+
+struct gw_comparison {
+    struct gw_result *result;
+    struct gw_pool *pool;
+    const gw_profiles *sides;
+    size_t side_count;
+    struct gw_diff_options options;
+    const char *scope, *sample_scope; // time comes from the first, and calls and durations from the second
+    bool per_step;
+    int64_t untried_renames;
+};
+
+// Checks the sides, and chooses the scope and the grouping. Returns the kinds of step that all sides have.
+gw_totals gw_prepare_comparison(struct gw_comparison *comparison);
+
+// Of the first two sides. It has no basis unless all sides have the scope.
+struct gw_total gw_total_of(const struct gw_comparison *comparison, const char *scope);
+
 // `steps` is 0 unless every run has the scope.
 struct gw_wall gw_wall_of(struct gw_pool *pool, const gw_profiles *runs, const char *scope);
 
-// Calls and durations come from `sample_scope`, and time from `scope`.
-gw_pairings gw_pair_items(struct gw_pool *pool, const gw_profiles sides[2], const char *scope, const char *sample_scope,
-                          const char *by);
+gw_pairings gw_pair_items(struct gw_comparison *comparison, const gw_profiles sides[2], const char *by);
 
 // Joins each kernel that is gone with the new one, if any, that took its place.
-void gw_pair_renamed(struct gw_pool *pool, const gw_pairings *pairings);
+void gw_pair_renamed(struct gw_comparison *comparison, const gw_pairings *pairings);
 
 // "slower", "faster", "same" or "unsure".
 const char *gw_judge_wall(struct gw_pool *pool, struct gw_wall walls[2]);
@@ -64,26 +104,38 @@ static inline const struct gw_profile_item *gw_item_of(const struct gw_pairing *
     return pairing->sides[pairing->sides[GW_AFTER].first ? GW_AFTER : GW_BEFORE].first;
 }
 
+static inline int64_t gw_delta_ns(const struct gw_pairing *pairing)
+{
+    return pairing->sides[GW_AFTER].step_budget_ns - pairing->sides[GW_BEFORE].step_budget_ns;
+}
+
+// The median or the mean, as the user chose; GW_NULL if it has no calls.
+static inline int64_t gw_call_ns(const struct gw_comparison *comparison, const struct gw_tally *tally)
+{
+    return !tally->first ? GW_NULL : comparison->options.by_mean ? tally->mean_ns : tally->median_ns;
+}
+
 bool gw_calls_changed(const struct gw_pairing *pairing);
 
-// The change of a whole: a step, a category, or what a gate looks at.
-struct gw_total {
-    const char *sentence, *basis, *kind, *verdict;
-    int64_t before_ns, after_ns, delta_ns, before_steps, after_steps;
-    double delta_share;
-    int64_t size_ns; // of the delta
-};
+// Whether it is a kernel that --match selects.
+bool gw_is_gated(const struct gw_comparison *comparison, const struct gw_pairing *pairing);
 
-typedef GW_VECTOR(struct gw_total) gw_totals;
+// The summed time of those. Fails if a side has none.
+struct gw_total gw_kernel_time_of(const struct gw_comparison *comparison, const gw_pairings *kernels);
 
-struct gw_comparison {
-    struct gw_result *result;
-    struct gw_pool *pool;
-    const gw_profiles *sides;
-    struct gw_diff_options options;
-    const char *scope, *sample_scope;
-    bool per_step;
-};
+static inline bool gw_fails_gate(const struct gw_comparison *comparison, const struct gw_total *total)
+{
+    return total->delta_share > comparison->options.fail_over && total->sure_share > comparison->options.fail_over;
+}
 
-void gw_add_gate(const struct gw_comparison *comparison, struct gw_total gate, const gw_totals *kinds,
-                 const gw_pairings *kernels);
+void gw_add_gate(const struct gw_comparison *comparison, struct gw_total total, const gw_pairings *kernels);
+
+// Each category's change, the largest first.
+gw_totals gw_categories_of(const struct gw_comparison *comparison, const gw_pairings *kernels);
+
+const char *gw_sentence_of(const struct gw_comparison *comparison, const struct gw_total *total,
+                           const gw_pairings *rows, const gw_pairings *kernels);
+
+// "a step", "a decode step", "a call", "the main stretch"
+const char *gw_basis_in_words(const struct gw_comparison *comparison);
+void gw_note_basis(const struct gw_comparison *comparison);

@@ -21,6 +21,7 @@ struct gw_wall gw_wall_of(struct gw_pool *pool, const gw_profiles *runs, const c
             if (gw_equal(row->scope, scope) && row->steps > 0) {
                 wall.steps += row->steps;
                 wall.wall_ns += row->wall_ns;
+                wall.left_out += gw_clamp(row->left_out, 0, INT32_MAX);
                 gw_read_samples(pool, row->samples, &wall.samples);
                 *GW_APPEND(pool, wall.run_means) = row->wall_ns / row->steps;
             }
@@ -52,15 +53,24 @@ const char *gw_judge_wall(struct gw_pool *pool, struct gw_wall walls[2])
                  (int64_t)(MIN_WALL_EFFECT * (double)walls[GW_BEFORE].step_ns));
 }
 
-static const char *judge_pairing(struct gw_pool *pool, struct gw_tally sides[2])
+// Where the same calls add up to the opposite of what their median says, some got faster and some slower.
+static const char *judge_pairing(const struct gw_comparison *comparison, struct gw_pairing *pairing)
 {
-    if (sides[GW_BEFORE].median_ns == GW_NULL || sides[GW_AFTER].median_ns == GW_NULL) {
+    struct gw_tally *sides = pairing->sides;
+
+    if (gw_call_ns(comparison, &sides[GW_BEFORE]) == GW_NULL || gw_call_ns(comparison, &sides[GW_AFTER]) == GW_NULL) {
         return NULL;
     }
-    return judge(pool, (gw_numbers *[]){&sides[0].samples, &sides[1].samples},
-                 (const gw_numbers *[]){&sides[0].run_medians, &sides[1].run_medians},
-                 sides[GW_AFTER].median_ns - sides[GW_BEFORE].median_ns,
-                 gw_max(MIN_EFFECT_NS, (int64_t)(MIN_EFFECT * (double)sides[GW_BEFORE].median_ns)));
+    int64_t change_ns = gw_call_ns(comparison, &sides[GW_AFTER]) - gw_call_ns(comparison, &sides[GW_BEFORE]);
+    double mean_change = gw_ratio(sides[GW_AFTER].mean_ns, sides[GW_BEFORE].mean_ns) - 1;
+    const char *verdict = judge(comparison->pool, (gw_numbers *[]){&sides[0].samples, &sides[1].samples},
+                                (const gw_numbers *[]){&sides[0].run_medians, &sides[1].run_medians}, change_ns,
+                                gw_max(MIN_EFFECT_NS, (int64_t)(MIN_EFFECT * (double)sides[GW_BEFORE].median_ns)));
+
+    return !gw_equal(verdict, "same") && !gw_calls_changed(pairing) &&
+                   (change_ns > 0 ? -mean_change : mean_change) > MIN_EFFECT
+               ? "unsure"
+               : verdict;
 }
 
 struct matching {
@@ -116,10 +126,10 @@ static void finish_side(const gw_pairings *pairings, int side, int64_t steps)
     }
 }
 
-gw_pairings gw_pair_items(struct gw_pool *pool, const gw_profiles sides[2], const char *scope, const char *sample_scope,
-                          const char *by)
+gw_pairings gw_pair_items(struct gw_comparison *comparison, const gw_profiles sides[2], const char *by)
 {
-    struct matching matching = {pool, scope, sample_scope, .by = by};
+    struct gw_pool *pool = comparison->pool;
+    struct matching matching = {pool, comparison->scope, comparison->sample_scope, .by = by};
     size_t kept = 0;
 
     for (int side = GW_BEFORE; side <= GW_AFTER; side++) {
@@ -130,10 +140,10 @@ gw_pairings gw_pair_items(struct gw_pool *pool, const gw_profiles sides[2], cons
         }
     }
     for (int side = GW_BEFORE; side <= GW_AFTER; side++) {
-        finish_side(&matching.pairings, side, gw_wall_of(pool, &sides[side], scope).steps);
+        finish_side(&matching.pairings, side, gw_wall_of(pool, &sides[side], comparison->scope).steps);
     }
     if (gw_equal(by, "kernel")) {
-        gw_pair_renamed(pool, &matching.pairings);
+        gw_pair_renamed(comparison, &matching.pairings);
     }
     GW_EACH (pairing, matching.pairings) {
         const struct gw_tally *tallies = pairing->sides;
@@ -142,7 +152,7 @@ gw_pairings gw_pair_items(struct gw_pool *pool, const gw_profiles sides[2], cons
             pairing->match = !tallies[GW_BEFORE].first  ? "added"
                              : !tallies[GW_AFTER].first ? "removed"
                                                         : pairing->match;
-            pairing->verdict = judge_pairing(pool, pairing->sides);
+            pairing->verdict = judge_pairing(comparison, pairing);
         }
         if (pairing->match ? gw_item_of(pairing) != NULL
                            : tallies[GW_BEFORE].budget_ns || tallies[GW_AFTER].budget_ns) {

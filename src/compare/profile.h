@@ -10,8 +10,11 @@ struct gw_profile_head {
     const char *lost_data; // the code of a warning, or NULL
     int64_t ops, world_size;
     gw_flag inferred_steps;
+    int64_t lost_launches; // that have no op
+    gw_flag has_one_clock; // for all its devices, where it might have been merged from several machines' traces
 };
 
+#define GW_NO_OPERATOR "(no operator)"
 #define GW_TOTAL_SCOPE "total"
 #define GW_FOCUS_SCOPE "focus"
 #define GW_CALL_SCOPE "call"
@@ -23,18 +26,21 @@ struct gw_profile_scope {
     const char *scope;
     int64_t steps, wall_ns;
     const char *samples; // of the steps' wall times
+    int64_t left_out;    // steps or calls that were slow for once
 };
 
 // A share of a scope's wall time. Those of one `grouping` and the idle ones add up to all of it.
 struct gw_profile_item {
     const char *scope;
-    const char *grouping; // "kernel", "op", "range" or "idle"
+    const char *grouping; // "kernel", "op", "range", "shape", "module" or "idle"
     const char *name, *category;
     int64_t calls, budget_ns, total_ns, median_ns;
     double position; // of its first call, from 0 to 1
     int64_t workgroups, registers, shared_bytes;
     const char *grid, *block;
-    const char *samples; // of its durations
+    const char *samples;            // of its durations
+    const char *operation, *shapes; // of a kernel's first call
+    int64_t accumulation_registers, scalar_registers, scratch_bytes;
 };
 
 // One device, as a member of a job.
@@ -43,6 +49,7 @@ struct gw_profile_member {
     int64_t span_ns, busy_ns, compute_ns, communication_ns, data_ns, host_ns;
 };
 
+// A kernel, or a category.
 struct gw_profile_kernel {
     int64_t member;
     const char *name;
@@ -56,6 +63,9 @@ struct gw_profile_collective {
     // Since the one before it:
     int64_t work_ns, work_ops, data_ns, host_ns;
     gw_flag left_out; // of the focus. It still keeps the others in step.
+    const char *group_ranks;
+    // On the trace's own clock. The last is when the host began its step.
+    int64_t end_ns, launch_ns, step_start_ns;
 };
 
 struct gw_profile {
@@ -65,7 +75,7 @@ struct gw_profile {
     GW_VECTOR(struct gw_profile_scope) scopes;
     GW_VECTOR(struct gw_profile_item) items;
     GW_VECTOR(struct gw_profile_member) members;
-    GW_VECTOR(struct gw_profile_kernel) kernels;
+    GW_VECTOR(struct gw_profile_kernel) kernels, categories;
     GW_VECTOR(struct gw_profile_collective) collectives;
 };
 

@@ -1,9 +1,12 @@
 // The profile's head, and its part for diffs.
+#include "base/hash.h"
 #include "compare/profile.h"
 #include "compare/samples.h"
 #include "derive/captures.h"
 #include "derive/focus.h"
 #include "derive/host.h"
+#include "derive/modules.h"
+#include "derive/names.h"
 #include "derive/narrow.h"
 #include "reports/shapes.h"
 
@@ -16,13 +19,16 @@ static const struct gw_column head_columns[] = {
     GW_COLUMN(ops, GW_REQUIRED),
     GW_COLUMN(world_size),
     GW_COLUMN(inferred_steps),
+    GW_COLUMN(lost_launches),
+    GW_COLUMN(has_one_clock),
 };
 const struct gw_table_spec gw_profile_head_table = GW_TABLE("profile", NULL, GW_UNSEEN, 0, head_columns);
 #undef ROW
 
 #define ROW struct gw_profile_scope
 static const struct gw_column scope_columns[] = {GW_COLUMN(scope, GW_REQUIRED), GW_COLUMN(steps, GW_REQUIRED),
-                                                 GW_COLUMN(wall_ns, GW_REQUIRED), GW_COLUMN(samples)};
+                                                 GW_COLUMN(wall_ns, GW_REQUIRED), GW_COLUMN(samples),
+                                                 GW_COLUMN(left_out)};
 static const struct gw_table_spec scopes_table = GW_TABLE("profile_scopes", NULL, GW_UNSEEN, 0, scope_columns);
 #undef ROW
 
@@ -43,6 +49,11 @@ static const struct gw_column item_columns[] = {
     GW_COLUMN(grid),
     GW_COLUMN(block),
     GW_COLUMN(samples),
+    GW_COLUMN_AT("operator", operation),
+    GW_COLUMN(shapes),
+    GW_COLUMN(accumulation_registers),
+    GW_COLUMN(scalar_registers),
+    GW_COLUMN(scratch_bytes),
 };
 static const struct gw_table_spec items_table = GW_TABLE("profile_items", NULL, GW_UNSEEN, 0, item_columns);
 
@@ -57,6 +68,8 @@ void gw_add_profile_head(const struct gw_request *request)
                               gw_has_recorded(trace, GW_RECORD_MEMORY) ? ", with memory" : ""),
         .lost_data = gw_lost_data_of(trace),
         .world_size = trace->world_size,
+        .lost_launches = request->facts->notices[GW_LAUNCHES_WITHOUT_OPS],
+        .has_one_clock = trace->processes.count == 1 || (trace->format->records_one_machine && !trace->is_merged),
     };
 
     GW_EACH (gpu, request->view->gpus) {
@@ -73,14 +86,22 @@ enum grouping {
     BY_KERNEL,
     BY_OP,
     BY_RANGE,
+    BY_SHAPE,
+    BY_MODULE,
     GROUPINGS
 };
+
+static const char *const grouping_names[] = {"kernel", "op", "range", "shape", "module"};
+GW_LISTS_ALL(grouping_names, GROUPINGS);
+
+#define MIN_STEPS_WITH_ONE_OFF 8
+#define ONE_OFF_CALLS 16 // at most one in so many
 
 struct group {
     struct gw_profile_item item;
     gw_numbers durations;
     struct gw_shapes shapes;
-    const void *instance; // the op, operator or range that the last duration belongs to
+    uint64_t instance; // the op, operator, range or module's call that the last duration belongs to
     int64_t first_op;
 };
 
@@ -88,33 +109,36 @@ struct reduction {
     const struct gw_request *request;
     struct gw_pool *pool;
     const char *scope;
+    bool by_shape, by_module;
     GW_VECTOR(struct group) groups;
-    struct gw_map group_of_key, label_of_range;
+    struct gw_map group_of_key, label_of_range, label_of_shape;
     struct gw_intern labels;
     int64_t ops, idle_ns[GW_CAUSES];
 };
 
-static void add_to_group(struct reduction *reduction, enum grouping grouping, uint32_t id, const char *name,
-                         const void *instance, const struct gw_op *op, int64_t budget_ns, bool counts)
-{
-    struct group *group =
-        GW_GROUP(reduction->pool, reduction->group_of_key, reduction->groups, gw_pair(grouping, id),
-                 {reduction->scope, (const char *[]){"kernel", "op", "range"}[grouping], name,
-                  .category = grouping == BY_KERNEL ? gw_category_text(reduction->request->facts, op) : NULL},
-                 .first_op = reduction->ops);
+// An op, on its way into the groups.
+struct entry {
+    const struct gw_op *op;
+    const struct gw_interval *operation;
+    int64_t budget_ns;
+    bool counts;
+};
 
-    group->item.budget_ns += budget_ns;
-    if (!counts) {
-        return;
-    }
-    if (instance != group->instance) {
+static struct group *add_to_group(struct reduction *reduction, enum grouping grouping, uint32_t id, uint64_t instance,
+                                  const struct entry *entry)
+{
+    struct group *group = GW_GROUP(reduction->pool, reduction->group_of_key, reduction->groups, gw_pair(grouping, id),
+                                   {reduction->scope, grouping_names[grouping]}, .first_op = reduction->ops);
+
+    group->item.budget_ns += entry->budget_ns;
+    if (entry->counts && (instance != group->instance || group->durations.count == 0)) {
         *GW_APPEND(reduction->pool, group->durations) = 0;
         group->instance = instance;
     }
-    GW_LAST(group->durations) += GW_DURATION(op);
-    if (grouping == BY_KERNEL) {
-        gw_count_shape(reduction->pool, &group->shapes, reduction->request->trace, op);
+    if (entry->counts) {
+        GW_LAST(group->durations) += GW_DURATION(entry->op);
     }
+    return group;
 }
 
 // Ranges that differ only in a number at their end, as step markers do, are one.
@@ -135,20 +159,89 @@ static uint32_t label_of(struct reduction *reduction, uint32_t name)
     return *label;
 }
 
-static void add_op(struct reduction *reduction, const struct gw_op *op, int64_t budget_ns, bool counts)
+static void add_by_kernel(struct reduction *reduction, const struct entry *entry)
 {
     const struct gw_request *request = reduction->request;
+    struct group *group = add_to_group(reduction, BY_KERNEL, entry->op->name, (uintptr_t)entry->op, entry);
+
+    if (!group->item.name) {
+        group->item.name = gw_text(request->trace, entry->op->name);
+        group->item.category = gw_category_text(request->facts, entry->op);
+        group->item.operation = entry->operation ? gw_text(request->trace, entry->operation->name) : NULL;
+        group->item.shapes =
+            entry->operation ? gw_shapes_text(reduction->pool, request->trace, entry->operation) : NULL;
+    }
+    if (entry->counts) {
+        gw_count_shape(reduction->pool, &group->shapes, request->trace, entry->op);
+    }
+}
+
+// An operator with the shapes of its inputs; where those are unknown, a kernel with its grid.
+static void add_by_shape(struct reduction *reduction, const struct entry *entry, uint64_t instance)
+{
     const struct gw_trace *trace = reduction->request->trace;
-    struct gw_context context = gw_context_of_op(reduction->request->facts, op);
-    const struct gw_interval *operation = gw_has_own_origin(request->facts, op) ? context.operation : NULL;
+    const struct gw_op *op = entry->op;
+    uint32_t shapes = entry->operation && gw_has_own_shapes(reduction->request->facts, op)
+                          ? gw_inputs_of(trace, entry->operation)->shapes
+                          : GW_NONE;
+    uint32_t *label =
+        gw_map_at(reduction->pool, &reduction->label_of_shape,
+                  shapes == GW_NONE ? ~gw_pair(op->name, op->work) : gw_pair(entry->operation->name, shapes));
+
+    if (*label == GW_NONE) {
+        GW_SCRATCH struct gw_pool *scratch = gw_pool_new(reduction->pool);
+        const char *name = shapes == GW_NONE ? gw_short_name(scratch, gw_text(trace, op->name))
+                                             : gw_text(trace, entry->operation->name);
+        const char *shape = shapes == GW_NONE ? gw_dimensions_text(scratch, gw_work_of(trace, op)->grid)
+                                              : gw_shapes_text(scratch, trace, entry->operation);
+
+        *label = gw_intern_text(reduction->pool, &reduction->labels,
+                                shape ? gw_format(scratch, "%s %s", name, shape) : name);
+    }
+    add_to_group(reduction, BY_SHAPE, *label, shapes == GW_NONE ? (uintptr_t)op : instance, entry)->item.name =
+        gw_interned(&reduction->labels, *label);
+}
+
+static void add_by_module(struct reduction *reduction, const struct entry *entry, uint64_t replay)
+{
+    struct gw_facts *facts = reduction->request->facts;
+    struct gw_module_place place = gw_module_place_of(facts, entry->op);
+    uint32_t module = gw_module_at(facts, place.launched, place.captured);
+    uint64_t instance = module == GW_NONE
+                            ? (uintptr_t)entry->op
+                            : gw_pair(place.launched, place.captured) + replay + place.is_backward * gw_hash_word(1);
+    struct group *group = add_to_group(reduction, BY_MODULE, module, instance, entry);
+
+    if (!group->item.name) {
+        group->item.name = module == GW_NONE ? "(no module)" : gw_module_path(facts, reduction->pool, module);
+    }
+}
+
+static bool is_wanted(const struct gw_request *request, enum grouping grouping)
+{
+    return !request->profiled_by || gw_equal(request->profiled_by, grouping_names[grouping]);
+}
+
+static void add_op(struct reduction *reduction, const struct gw_op *op, int64_t budget_ns, bool counts)
+{
+    struct gw_facts *facts = reduction->request->facts;
+    struct gw_context context = gw_context_of_op(facts, op);
+    struct entry entry = {op, gw_has_own_origin(facts, op) ? context.operation : NULL, budget_ns, counts};
+    uint64_t replay = gw_captured_as(facts, op) ? gw_hash_word((uintptr_t)gw_launch_of(facts, op)) : 0;
+    uint64_t instance = entry.operation ? (uintptr_t)entry.operation + replay : (uintptr_t)op;
     uint32_t label = context.range ? label_of(reduction, context.range->name) : GW_NONE;
 
-    add_to_group(reduction, BY_KERNEL, op->name, gw_text(trace, op->name), op, op, budget_ns, counts);
-    add_to_group(reduction, BY_OP, operation ? operation->name : GW_NONE,
-                 operation ? gw_text(trace, operation->name) : "(no operator)",
-                 operation ? (const void *)operation : op, op, budget_ns, counts);
-    add_to_group(reduction, BY_RANGE, label, context.range ? gw_interned(&reduction->labels, label) : "(no range)",
-                 context.range ? (const void *)context.range : op, op, budget_ns, counts);
+    add_by_kernel(reduction, &entry);
+    add_to_group(reduction, BY_OP, entry.operation ? entry.operation->name : GW_NONE, instance, &entry)->item.name =
+        entry.operation ? gw_text(facts->trace, entry.operation->name) : GW_NO_OPERATOR;
+    add_to_group(reduction, BY_RANGE, label, context.range ? (uintptr_t)context.range : (uintptr_t)op, &entry)
+        ->item.name = context.range ? gw_interned(&reduction->labels, label) : "(no range)";
+    if (reduction->by_shape) {
+        add_by_shape(reduction, &entry, instance);
+    }
+    if (reduction->by_module) {
+        add_by_module(reduction, &entry, replay);
+    }
     reduction->ops += counts;
 }
 
@@ -186,6 +279,9 @@ static struct gw_profile_item item_of(struct gw_pool *pool, struct gw_facts *fac
     item.workgroups = shape.workgroups;
     item.registers = shape.registers;
     item.shared_bytes = shape.shared_bytes;
+    item.accumulation_registers = shape.accumulation_registers;
+    item.scalar_registers = shape.scalar_registers;
+    item.scratch_bytes = shape.scratch_bytes;
     item.grid = shape.grid;
     item.block = shape.block;
     item.samples = gw_samples_text(pool, &group->durations);
@@ -193,15 +289,16 @@ static struct gw_profile_item item_of(struct gw_pool *pool, struct gw_facts *fac
 }
 
 static void add_scope(const struct gw_request *request, struct gw_profile *profile, const char *name,
-                      struct gw_view *view, gw_numbers walls)
+                      struct gw_view *view, gw_numbers walls, int64_t left_out)
 {
     static const char *const idle_names[] = {"idle: host", "idle: launch", "idle: queued", "idle: unknown"};
     GW_LISTS_ALL(idle_names, GW_CAUSES);
-    struct reduction reduction = {request, request->pool, .scope = name};
+    struct reduction reduction = {request, request->pool, name, is_wanted(request, BY_SHAPE),
+                                  .by_module = is_wanted(request, BY_MODULE)};
     int64_t steps = gw_max(1, (int64_t)walls.count);
 
     *GW_APPEND(request->pool, profile->scopes) =
-        (struct gw_profile_scope){name, steps, gw_view_wall_ns(view), gw_samples_text(request->pool, &walls)};
+        (struct gw_profile_scope){name, steps, gw_view_wall_ns(view), gw_samples_text(request->pool, &walls), left_out};
     GW_EACH (gpu, view->gpus) {
         add_device(&reduction, gpu);
     }
@@ -211,54 +308,112 @@ static void add_scope(const struct gw_request *request, struct gw_profile *profi
         gw_release(group->durations.items);
     }
     for (int cause = 0; cause < GW_CAUSES; cause++) {
-        *GW_APPEND(request->pool, profile->items) = (struct gw_profile_item){
-            name,    "idle",  idle_names[cause],      "idle", 0, reduction.idle_ns[cause], 0, GW_NULL, 0,
-            GW_NULL, GW_NULL, .shared_bytes = GW_NULL};
+        *GW_APPEND(request->pool, profile->items) = (struct gw_profile_item){name,
+                                                                             "idle",
+                                                                             idle_names[cause],
+                                                                             "idle",
+                                                                             0,
+                                                                             reduction.idle_ns[cause],
+                                                                             0,
+                                                                             GW_NULL,
+                                                                             0,
+                                                                             GW_NULL,
+                                                                             GW_NULL,
+                                                                             .shared_bytes = GW_NULL,
+                                                                             .accumulation_registers = GW_NULL,
+                                                                             .scalar_registers = GW_NULL,
+                                                                             .scratch_bytes = GW_NULL};
     }
 }
 
-static void add_focus(const struct gw_request *request, struct gw_profile *profile)
+// ---- Scopes. A pause that struck once would hide a change or fake one, so such steps and calls are left out. ----
+
+struct usual_calls {
+    const struct gw_gpu_view *gpu;
+    int64_t longest_ns;
+};
+
+static bool is_usual_call(void *context, const struct gw_op *op)
 {
-    const struct gw_focus *focus = gw_focus_of(request->view);
+    const struct usual_calls *usual = context;
+
+    return gw_shows_op(usual->gpu, op) && GW_DURATION(op) <= usual->longest_ns;
+}
+
+static struct gw_span no_part(void *context, const struct gw_device *device, const struct gw_gap *gap)
+{
+    (void)context, (void)device, (void)gap;
+    return (struct gw_span){0};
+}
+
+static void add_calls(const struct gw_request *request, struct gw_profile *profile, struct gw_view *timed)
+{
+    struct gw_view *view = gw_view_new(request->pool, request->facts, timed->only_device);
     gw_numbers calls = {0};
 
-    if (focus->cut == GW_TIMED_CALLS) {
-        GW_EACH (gpu, focus->view->gpus) {
-            GW_EACH_OP (op, gpu) {
-                *GW_APPEND(request->pool, calls) = GW_DURATION(op);
+    GW_EACH (gpu, timed->gpus) {
+        GW_EACH_OP (op, gpu) {
+            *GW_APPEND(request->pool, calls) = GW_DURATION(op);
+        }
+    }
+    GW_SORT_BY_KEY(request->pool, calls, NULL);
+    size_t all = calls.count;
+    size_t usual = all ? GW_COUNT_UP_TO(calls, calls.items[all / 2] + calls.items[all / 2] / 2) : 0;
+
+    calls.count = all - usual <= gw_max_size(all >= MIN_STEPS_WITH_ONE_OFF, all / ONE_OFF_CALLS) ? usual : all;
+    GW_EACH (gpu, view->gpus) {
+        const struct gw_gpu_view *own = &timed->gpus.items[GW_INDEX_OF(view->gpus, gpu)];
+
+        gw_narrow(gpu, (struct gw_sieve){own->windows, is_usual_call, no_part,
+                                         &(struct usual_calls){own, all ? GW_LAST(calls) : 0}});
+    }
+    add_scope(request, profile, GW_CALL_SCOPE, view, calls, (int64_t)(all - calls.count));
+}
+
+static void add_steps(const struct gw_request *request, struct gw_profile *profile, enum gw_step_kind kind)
+{
+    gw_numbers all = {0};
+    gw_numbers usual = {0};
+
+    GW_EACH (gpu, request->view->gpus) {
+        const struct gw_steps *steps = gw_steps_of(gpu);
+
+        GW_EACH (step, steps->all) {
+            if (step->kind != kind || !gw_is_steady(steps, step)) {
+                continue;
+            }
+            *GW_APPEND(request->pool, all) = gw_length_ns(gw_own_window(step));
+            if (!step->slow) {
+                *GW_APPEND(request->pool, usual) = GW_LAST(all);
             }
         }
-        add_scope(request, profile, GW_CALL_SCOPE, focus->view, calls);
     }
-    if (focus->cut != GW_UNCUT && focus->cut != GW_STEADY_STEPS) {
-        add_scope(request, profile, GW_FOCUS_SCOPE, focus->view, (gw_numbers){0});
+    bool are_one_off = all.count - usual.count <= all.count / MIN_STEPS_WITH_ONE_OFF;
+
+    if (all.count > 0) {
+        add_scope(
+            request, profile, kind ? gw_step_kind_name(kind) : "step",
+            gw_view_of_steady_steps(request->pool, request->view, kind, are_one_off ? GW_WITHOUT_SLOW : GW_STEADY),
+            are_one_off ? usual : all, are_one_off ? (int64_t)(all.count - usual.count) : 0);
     }
 }
 
 static void run_diff_profile(const struct gw_request *request)
 {
+    const struct gw_focus *focus = gw_focus_of(request->view);
     struct gw_profile profile = {0};
 
     gw_add_profile_head(request);
-    add_scope(request, &profile, GW_TOTAL_SCOPE, request->view, (gw_numbers){0});
-    add_focus(request, &profile);
+    add_scope(request, &profile, GW_TOTAL_SCOPE, request->view, (gw_numbers){0}, 0);
+    if (focus->cut == GW_TIMED_CALLS) {
+        add_calls(request, &profile, focus->view);
+    }
+    if (focus->cut != GW_UNCUT && focus->cut != GW_STEADY_STEPS) {
+        add_scope(request, &profile, GW_FOCUS_SCOPE, focus->view, (gw_numbers){0}, 0);
+    }
     for (enum gw_step_kind kind = 0;
          kind < GW_STEP_KINDS && !request->view->cut_across_steps && !request->view->is_whole; kind++) {
-        gw_numbers walls = {0};
-
-        GW_EACH (gpu, request->view->gpus) {
-            const struct gw_steps *steps = gw_steps_of(gpu);
-
-            GW_EACH (step, steps->all) {
-                if (step->kind == kind && gw_is_steady(steps, step)) {
-                    *GW_APPEND(request->pool, walls) = gw_length_ns(gw_own_window(step));
-                }
-            }
-        }
-        if (walls.count > 0) {
-            add_scope(request, &profile, kind ? gw_step_kind_name(kind) : "step",
-                      gw_view_of_steady_steps(request->pool, request->view, kind), walls);
-        }
+        add_steps(request, &profile, kind);
     }
     GW_ADD_TABLE(request->result, &scopes_table, profile.scopes);
     GW_ADD_TABLE(request->result, &items_table, profile.items);

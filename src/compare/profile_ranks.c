@@ -26,6 +26,7 @@ static const struct gw_table_spec members_table = GW_TABLE("profile_members", NU
 static const struct gw_column kernel_columns[] = {GW_COLUMN(member, GW_REQUIRED), GW_COLUMN(name, GW_REQUIRED),
                                                   GW_COLUMN(total_ns, GW_REQUIRED)};
 static const struct gw_table_spec kernels_table = GW_TABLE("profile_kernels", NULL, GW_UNSEEN, 0, kernel_columns);
+static const struct gw_table_spec categories_table = GW_TABLE("profile_categories", NULL, GW_UNSEEN, 0, kernel_columns);
 #undef ROW
 
 #define ROW struct gw_profile_collective
@@ -42,6 +43,10 @@ static const struct gw_column collective_columns[] = {
     GW_COLUMN(data_ns, GW_REQUIRED),
     GW_COLUMN(host_ns, GW_REQUIRED),
     GW_COLUMN(left_out),
+    GW_COLUMN(group_ranks),
+    GW_COLUMN(end_ns),
+    GW_COLUMN(launch_ns),
+    GW_COLUMN(step_start_ns),
 };
 static const struct gw_table_spec collectives_table =
     GW_TABLE("profile_collectives", NULL, GW_UNSEEN, 0, collective_columns);
@@ -72,6 +77,8 @@ static void add_collective(struct reduction *reduction, const struct gw_op *op, 
     const struct gw_request *request = reduction->request;
     const struct gw_work *work = gw_work_of(request->trace, op);
     const char *kind = gw_collective_of(request->trace, op);
+    const struct gw_interval *launch = gw_launch_of(request->facts, op);
+    const struct gw_step *step = gw_step_of(request->facts, gw_device_of(request->trace, op), op);
     struct gw_profile_collective *collective = GW_APPEND(request->pool, reduction->profile.collectives);
 
     *collective = reduction->next;
@@ -83,6 +90,10 @@ static void add_collective(struct reduction *reduction, const struct gw_op *op, 
     collective->peer = work->peer;
     collective->duration_ns = GW_DURATION(op);
     collective->left_out = !in_focus;
+    collective->group_ranks = gw_text(request->trace, work->group_ranks);
+    collective->end_ns = op->end_ns;
+    collective->launch_ns = launch ? launch->start_ns : GW_NULL;
+    collective->step_start_ns = step && gw_length_ns(step->host) > 0 ? step->host.start_ns : GW_NULL;
     reduction->next = (struct gw_profile_collective){0};
 }
 
@@ -103,6 +114,18 @@ static void add_kernels(struct reduction *reduction, struct gw_gpu_view *gpu)
     for (size_t i = 0; i < kernels.count && i < KERNELS_KEPT; i++) {
         kernels.items[i].name = gw_short_name(request->pool, kernels.items[i].name);
         *GW_APPEND(request->pool, reduction->profile.kernels) = kernels.items[i];
+    }
+}
+
+static void add_categories(struct reduction *reduction, struct gw_gpu_view *gpu)
+{
+    const struct gw_request *request = reduction->request;
+    struct gw_map row_of_category = {0};
+
+    GW_EACH_OP (op, gpu) {
+        GW_GROUP(request->pool, row_of_category, reduction->profile.categories, gw_category_of(request->facts, op),
+                 (int64_t)reduction->profile.members.count - 1, gw_category_text(request->facts, op))
+            ->total_ns += gw_budget_ns(gpu, op);
     }
 }
 
@@ -139,6 +162,7 @@ static void add_member(struct reduction *reduction, struct gw_gpu_view *whole, s
         }
     }
     add_kernels(reduction, gpu);
+    add_categories(reduction, gpu);
 }
 
 static void run_rank_profile(const struct gw_request *request)
@@ -152,6 +176,7 @@ static void run_rank_profile(const struct gw_request *request)
     }
     GW_ADD_TABLE(request->result, &members_table, reduction.profile.members);
     GW_ADD_TABLE(request->result, &kernels_table, reduction.profile.kernels);
+    GW_ADD_TABLE(request->result, &categories_table, reduction.profile.categories);
     GW_ADD_TABLE(request->result, &collectives_table, reduction.profile.collectives);
 }
 
@@ -159,13 +184,25 @@ const struct gw_report gw_rank_profile_report = {
     "ranks",
     NULL,
     run_rank_profile,
-    {&gw_profile_head_table, &members_table, &kernels_table, &collectives_table},
+    {&gw_profile_head_table, &members_table, &kernels_table, &collectives_table, &categories_table},
 };
+
+// An older digest has no times of day, and a damaged one may have any.
+static int64_t plausible_ns(int64_t at_ns)
+{
+    return at_ns > -(INT64_C(1) << 53) && at_ns < INT64_C(1) << 53 ? at_ns : GW_NULL;
+}
 
 void gw_read_rank_profile(struct gw_pool *pool, const struct gw_result *result, struct gw_profile *profile)
 {
     gw_read_profile_head(pool, result, profile);
     GW_READ_ROWS(pool, result, &members_table, profile->members);
     GW_READ_ROWS(pool, result, &kernels_table, profile->kernels);
+    GW_READ_ROWS(pool, result, &categories_table, profile->categories);
     GW_READ_ROWS(pool, result, &collectives_table, profile->collectives);
+    GW_EACH (collective, profile->collectives) {
+        collective->end_ns = plausible_ns(collective->end_ns);
+        collective->launch_ns = plausible_ns(collective->launch_ns);
+        collective->step_start_ns = plausible_ns(collective->step_start_ns);
+    }
 }

@@ -8,7 +8,7 @@
 struct row {
     const char *path, *late_because;
     int64_t rank, process, device, span_ns, busy_ns, idle_ns, compute_ns, exposed_comm_ns, data_ns, host_ns;
-    int64_t wait_ns, transfer_ns, arrived_last, caused_wait_ns, collectives, unmatched;
+    int64_t wait_ns, transfer_ns, arrived_last, caused_wait_ns, collectives, unmatched, start_skew_ns;
 };
 
 #define ROW struct row
@@ -23,7 +23,8 @@ static const struct gw_column columns[] = {
     GW_COLUMN(transfer_ns, GW_IF_ROOM),
     GW_COLUMN(compute_ns, GW_SHOW),
     GW_COLUMN(idle_ns, GW_SHOW),
-    GW_COLUMN(late_because, GW_IF_ROOM),
+    GW_COLUMN(late_because, GW_SHOW),
+    GW_COLUMN(start_skew_ns, GW_IF_ROOM),
     GW_COLUMN(busy_ns, GW_IF_ROOM),
     GW_COLUMN(span_ns),
     GW_COLUMN(exposed_comm_ns),
@@ -34,7 +35,7 @@ static const struct gw_column columns[] = {
 };
 static const struct gw_table_spec table = GW_TABLE("ranks", NULL, GW_UNSEEN, 0, columns);
 static const struct gw_table_spec outliers_table =
-    GW_TABLE("late_ranks", "Ranks, by how long they held the others up", GW_GRID, 8, columns);
+    GW_TABLE("late_ranks", "Ranks, by how long they held the others up", GW_GRID, 6, columns);
 #undef ROW
 
 struct meeting_row {
@@ -61,8 +62,27 @@ static const struct gw_column wait_columns[] = {
     GW_COLUMN(wait_ns),
 };
 static const struct gw_table_spec meetings_table = GW_TABLE(
-    "collectives", "Collectives (the shortest is the transfer; the rest is waiting)", GW_GRID, 10, meeting_columns);
+    "collectives", "Collectives (the shortest is the transfer; the rest is waiting)", GW_GRID, 5, meeting_columns);
 static const struct gw_table_spec waits_table = GW_TABLE("collective_waits", NULL, GW_UNSEEN, 0, wait_columns);
+#undef ROW
+
+struct category_row {
+    int64_t rank;
+    const char *category;
+    int64_t budget_ns, usual_ns, excess_ns;
+};
+
+#define ROW struct category_row
+static const struct gw_column category_columns[] = {
+    GW_COLUMN(rank, GW_ID),
+    GW_COLUMN(category, GW_SHOW),
+    GW_COLUMN(budget_ns, GW_SHOW | GW_SUM, "there"),
+    GW_COLUMN(usual_ns, GW_SHOW | GW_SUM),
+    GW_COLUMN(excess_ns, GW_SHOW | GW_SUM | GW_SIGNED),
+};
+static const struct gw_table_spec categories_table = GW_TABLE("rank_categories", NULL, GW_UNSEEN, 0, category_columns);
+static const struct gw_table_spec late_categories_table =
+    GW_TABLE("late_categories", "That rank's time, against the median of all", GW_GRID, 3, category_columns);
 #undef ROW
 
 struct verdict {
@@ -77,7 +97,8 @@ static const struct gw_column verdict_columns[] = {
 };
 static const struct gw_table_spec verdict_table = GW_TABLE("job", NULL, GW_VERDICT, 0, verdict_columns);
 
-static const char *const lateness_names[GW_LATENESSES] = {"data-loader", "host", "more-work", "slower-kernels", NULL};
+static const char *const lateness_names[GW_LATENESSES] = {"data-loader",    "host",         "more-work",
+                                                          "slower-kernels", "started-late", NULL};
 
 static enum gw_lateness main_lateness(const struct gw_rank *rank)
 {
@@ -113,11 +134,18 @@ static void add_ranks(struct gw_result *result, struct gw_pool *pool, const stru
                                               rank->arrived_last,
                                               rank->matched ? rank->caused_ns : GW_NULL,
                                               rank->matched,
-                                              rank->unmatched};
+                                              rank->unmatched,
+                                              gw_median(&rank->skews_ns)};
     }
     GW_ADD_TABLE(result, &table, rows);
     GW_SORT_ROWS(pool, rows, caused_wait_ns, path);
     GW_ADD_TABLE(result, &outliers_table, rows);
+}
+
+static int by_rank(const void *a, const void *b, void *context)
+{
+    (void)context;
+    return gw_compare(((const struct meeting_row *)a)->rank, ((const struct meeting_row *)b)->rank);
 }
 
 static void add_meetings(struct gw_result *result, struct gw_pool *pool, const struct gw_job *job)
@@ -150,9 +178,50 @@ static void add_meetings(struct gw_result *result, struct gw_pool *pool, const s
                                      .longest_ns = duration_ns, .wait_ns = duration_ns - meeting->shortest_ns};
         }
     }
-    GW_SORT_BY_KEY(pool, waits, NULL);
+    GW_SORT_BY_KEY(pool, waits, by_rank);
     GW_ADD_TABLE(result, &meetings_table, rows);
     GW_ADD_TABLE(result, &waits_table, waits);
+}
+
+// `late` may be NULL.
+static void add_categories(struct gw_result *result, struct gw_pool *pool, const struct gw_job *job,
+                           const struct gw_rank *late)
+{
+    GW_VECTOR(struct category_row) rows = {0}, own = {0};
+    GW_VECTOR(gw_numbers) times = {0};
+    struct gw_intern names = {0};
+    struct gw_map times_of_name = {0};
+
+    GW_EACH (rank, job->ranks) {
+        GW_EACH (category, rank->profile->categories) {
+            if (category->member == rank->member - rank->profile->members.items) {
+                *GW_APPEND(pool, rows) =
+                    (struct category_row){rank->rank, category->name, .budget_ns = category->total_ns};
+            }
+        }
+        *GW_APPEND(pool, rows) =
+            (struct category_row){rank->rank, "idle", .budget_ns = rank->member->span_ns - rank->member->busy_ns};
+    }
+    GW_EACH (row, rows) {
+        gw_numbers *all = GW_GROUP(pool, times_of_name, times, gw_intern_text(pool, &names, row->category), 0);
+
+        *GW_APPEND(pool, *all) = row->budget_ns;
+    }
+    GW_EACH (all, times) {
+        all->items[0] = gw_median(all);
+    }
+    GW_EACH (row, rows) {
+        const gw_numbers *all = &times.items[gw_intern_text(pool, &names, row->category)];
+
+        row->usual_ns = 2 * all->count > job->ranks.count ? all->items[0] : 0;
+        row->excess_ns = row->budget_ns - row->usual_ns;
+        if (late && row->rank == late->rank) {
+            *GW_APPEND(pool, own) = *row;
+        }
+    }
+    GW_SORT_ROWS(pool, own, excess_ns, category);
+    GW_ADD_TABLE(result, &categories_table, rows);
+    GW_ADD_TABLE(result, &late_categories_table, own);
 }
 
 static int64_t kernel_time_ns(const struct gw_rank *rank, const char *name)
@@ -204,6 +273,9 @@ static const struct {
                            "Balance the work: batch sizes, sequence lengths, experts or pipeline stages."},
     [GW_LATE_SLOWER_WORK] = {"its kernels took longer", "Compare its input sizes with the others'. If they are equal, "
                                                         "check that GPU's clocks, temperature and power."},
+    [GW_LATE_START] = {"it started later than the others, and then kept pace",
+                       "See what that rank does before or between its steps. A lone step may only show that its "
+                       "profiler started later."},
     [GW_LATE_UNKNOWN] = {"the traces do not show why", "Compare its trace with another rank's, using `gpuwhy diff`."},
 };
 
@@ -284,7 +356,11 @@ static const struct gw_rank *find_straggler(const struct gw_job *job, int64_t bu
 
 int64_t gw_compare_ranks(struct gw_result *result, struct gw_pool *pool, const gw_profiles *profiles, bool brief)
 {
-    struct gw_job job = gw_match_ranks(result, pool, profiles);
+    struct gw_job job = gw_list_ranks(result, pool, profiles);
+
+    gw_match_collectives(pool, &job);
+    gw_check_ranks(result, pool, profiles, &job);
+    gw_settle_meetings(pool, &job);
     struct verdict verdict = measure(&job);
     bool stands_out;
     const struct gw_rank *late = find_straggler(&job, verdict.mean_busy_ns, &stands_out);
@@ -296,10 +372,18 @@ int64_t gw_compare_ranks(struct gw_result *result, struct gw_pool *pool, const g
     result->report = "ranks";
     gw_add_rows(result, &verdict_table, &verdict, 1);
     add_ranks(result, pool, &job);
-    if (!brief) {
-        add_meetings(result, pool, &job);
-    }
+    result->page_only = brief;
+    add_meetings(result, pool, &job);
+    result->page_only = false;
     gw_add_rows(result, &gw_findings_table, &finding, stands_out);
+    result->page_only = brief;
+    add_categories(result, pool, &job, stands_out ? late : NULL);
+    if (job.infers_groups) {
+        gw_note(
+            result,
+            "The traces record no process groups, so ranks count as one group where their collectives end together.");
+    }
+    result->page_only = false;
     if (verdict.unmatched > 0 && verdict.ranks > 1) {
         gw_warn(result,
                 (struct gw_warning){

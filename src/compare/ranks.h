@@ -1,4 +1,5 @@
-// The ranks of one job. ranks_match.c finds who is who and matches collectives; ranks.c writes the tables.
+// The ranks of one job. ranks_members.c finds who is who, ranks_match.c matches collectives, ranks_clocks.c aligns
+// the clocks on them, ranks_cause.c says who was late and why, and ranks.c writes the tables.
 #pragma once
 
 #include "compare/profile.h"
@@ -6,11 +7,11 @@
 // Whether the profiles say themselves that they are different ranks of one job.
 bool gw_is_one_job(struct gw_pool *pool, const gw_profiles *profiles);
 
-// Traces of different jobs are GW_ERROR_INCOMPARABLE. With `brief`, it leaves out the tables of collectives.
+// Traces of different jobs are GW_ERROR_INCOMPARABLE. With `brief`, the tables of collectives are for the page alone.
 // Returns the input of the rank that is most worth a closer look.
 int64_t gw_compare_ranks(struct gw_result *result, struct gw_pool *pool, const gw_profiles *profiles, bool brief);
 
-// ---- Between the two files ----
+// ---- Between those files ----
 
 // Why a rank came last.
 enum gw_lateness {
@@ -18,6 +19,7 @@ enum gw_lateness {
     GW_LATE_HOST,
     GW_LATE_MORE_WORK,
     GW_LATE_SLOWER_WORK,
+    GW_LATE_START,
     GW_LATE_UNKNOWN,
     GW_LATENESSES
 };
@@ -29,6 +31,12 @@ struct gw_rank {
     int64_t matched, unmatched, wait_ns, transfer_ns, arrived_last;
     int64_t caused_ns;                   // how much later it was than the next to last
     int64_t caused_by_ns[GW_LATENESSES]; // the same, by cause
+
+    const struct gw_rank *clock; // its times plus `offset_ns` are on this rank's clock; NULL if they are not aligned
+    int64_t offset_ns;
+    gw_numbers skews_ns;    // for each of its steps, how long after the earliest rank it began
+    int64_t latest_step_ns; // the start of the last of those
+    int64_t host_behind_ns; // how far a slow host had put it behind, at its latest collective
 };
 
 struct gw_arrival {
@@ -47,6 +55,33 @@ struct gw_meeting {
 struct gw_job {
     GW_VECTOR(struct gw_rank) ranks; // in order
     GW_VECTOR(struct gw_meeting) meetings;
+    bool infers_groups;
 };
 
-struct gw_job gw_match_ranks(struct gw_result *result, struct gw_pool *pool, const gw_profiles *profiles);
+// Without its meetings.
+struct gw_job gw_list_ranks(struct gw_result *result, struct gw_pool *pool, const gw_profiles *profiles);
+void gw_check_ranks(struct gw_result *result, struct gw_pool *pool, const gw_profiles *profiles,
+                    const struct gw_job *job);
+
+void gw_match_collectives(struct gw_pool *pool, struct gw_job *job);
+void gw_align_clocks(struct gw_pool *pool, struct gw_job *job);
+void gw_settle_meetings(struct gw_pool *pool, struct gw_job *job);
+
+// One of the arrival's times on the common clock, or GW_NULL.
+static inline int64_t gw_aligned_ns(const struct gw_arrival *arrival, int64_t own_ns)
+{
+    return arrival->rank->clock ? gw_add(own_ns, arrival->rank->offset_ns) : GW_NULL;
+}
+
+static inline int64_t gw_left_ns(const struct gw_arrival *arrival)
+{
+    return gw_aligned_ns(arrival, arrival->collective->end_ns);
+}
+
+static inline int64_t gw_came_ns(const struct gw_arrival *arrival)
+{
+    return gw_add(gw_left_ns(arrival), -arrival->collective->duration_ns);
+}
+
+// Whether all its arrivals have times on one clock.
+bool gw_is_aligned(const struct gw_meeting *meeting);

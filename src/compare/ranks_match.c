@@ -1,181 +1,11 @@
-#include "base/fail.h"
+// Which collectives of the ranks are one meeting.
 #include "base/hash.h"
 #include "compare/ranks.h"
 
-#define MAX_RANKS_NAMED 12
-#define MORE_WORK_PERCENT 105
-#define EXPLAINED_PERCENT 30 // of the lateness, for a difference to count as its cause
-
-// ---- Who is who ----
-
-// The last "rank3", "rank-3" or "TP-3" that begins a word of the path; GW_NULL if there is none.
-static int64_t rank_named_in(const char *path)
-{
-    int64_t rank = GW_NULL;
-
-    for (const char *at = path; *at; at++) {
-        size_t label = gw_starts_with_any(at, "rank|Rank|RANK") ? 4 : gw_starts_with(at, "TP-") ? 2 : 0;
-        bool begins_word = at == path || !(gw_is_upper(at[-1]) || (gw_is_lower(at[-1]) && gw_is_lower(*at)));
-
-        if (label && begins_word) {
-            rank = gw_or(gw_leading_number(at + label + strspn(at + label, "-_")), rank);
-        }
-    }
-    return rank;
-}
-
-// Where the traces are known to be ranks, a number that stands alone in the file's name will do, as in worker_3.json.
-static int64_t rank_in_path(const char *path)
-{
-    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    int64_t last = GW_NULL;
-
-    for (const char *at = name; *at; at++) {
-        if (gw_is_digit(*at) && (at == name || !gw_is_alphanumeric(at[-1])) &&
-            !gw_is_alphanumeric(at[strspn(at, "0123456789")])) {
-            last = gw_leading_number(at);
-        }
-    }
-    return gw_or(rank_named_in(path), last < 100000 ? last : GW_NULL); // a larger number is a time or a pid
-}
-
-static bool are_distinct(struct gw_pool *pool, const struct gw_job *job, bool within_inputs)
-{
-    struct gw_map seen = {0};
-
-    GW_EACH (rank, job->ranks) {
-        uint32_t *slot = gw_map_at(
-            pool, &seen, (uint64_t)rank->rank + (within_inputs ? gw_hash_word((uint64_t)rank->profile->input) : 0));
-
-        if (rank->rank == GW_NULL || *slot != GW_NONE) {
-            return false;
-        }
-        *slot = 0;
-    }
-    return true;
-}
-
-static void number_ranks(struct gw_result *result, struct gw_pool *pool, struct gw_job *job, size_t inputs)
-{
-    if (are_distinct(pool, job, true)) { // from the traces; one that is repeated is dealt with later
-        return;
-    }
-    GW_EACH (rank, job->ranks) {
-        rank->rank = rank->profile->members.count == 1 ? gw_or(rank->rank, rank_in_path(rank->profile->path)) : GW_NULL;
-    }
-    if (are_distinct(pool, job, false)) {
-        return;
-    }
-    GW_EACH (rank, job->ranks) {
-        rank->rank = GW_INDEX_OF(job->ranks, rank);
-    }
-    if (inputs > 1) {
-        gw_warn(result, (struct gw_warning){"ranks-numbered",
-                                            "neither the traces nor their names tell the ranks apart, so they are "
-                                            "numbered in the order of the files",
-                                            -1, 1, false});
-    }
-}
-
-static void drop_repeated_ranks(struct gw_result *result, struct gw_pool *pool, struct gw_job *job)
-{
-    size_t kept = 0;
-
-    GW_SORT_BY_KEY(pool, job->ranks, NULL);
-    GW_EACH (rank, job->ranks) {
-        const struct gw_rank *previous = kept ? &job->ranks.items[kept - 1] : NULL;
-
-        if (previous && previous->rank == rank->rank) {
-            gw_warn(result, (struct gw_warning){"repeated-rank",
-                                                gw_format(pool, "rank %lld is also in %s, so this file is left out",
-                                                          (long long)rank->rank, previous->profile->path),
-                                                rank->profile->input, 1, true});
-        } else {
-            job->ranks.items[kept++] = *rank;
-        }
-    }
-    if (kept == 1 && job->ranks.count > 1) {
-        gw_fail(GW_ERROR_INCOMPARABLE,
-                "the traces are all of rank %lld, so they are different runs and not one job; compare runs with "
-                "`gpuwhy diff`",
-                (long long)job->ranks.items[0].rank);
-    }
-    job->ranks.count = kept;
-}
-
-static void warn_of_missing_ranks(struct gw_result *result, struct gw_pool *pool, const struct gw_job *job)
-{
-    int64_t world_size = gw_max(job->ranks.items[0].profile->head.world_size, 0);
-    bool dense = GW_LAST(job->ranks).rank < 2 * (int64_t)job->ranks.count; // else the numbers are not ranks from 0
-    int64_t end = world_size > 0 ? world_size : dense ? GW_LAST(job->ranks).rank : 0;
-    struct gw_buffer list = {.pool = pool};
-    int64_t missing = 0;
-    int64_t next = 0;
-    int named = 0;
-
-    for (size_t i = 0; i <= job->ranks.count; i++) {
-        int64_t present = i < job->ranks.count ? gw_clamp(job->ranks.items[i].rank, 0, end) : end;
-
-        if (present > next && named++ < MAX_RANKS_NAMED) {
-            gw_putf(&list, present > next + 1 ? "%s%lld-%lld" : "%s%lld", list.length ? ", " : "", (long long)next,
-                    (long long)present - 1);
-        }
-        missing += gw_max(0, present - next);
-        next = present < end ? present + 1 : end;
-    }
-    if (missing > 0) {
-        gw_warn(result,
-                (struct gw_warning){
-                    "missing-ranks",
-                    gw_format(pool, "no GPU work of rank %s%s is among the inputs; the true straggler may be there",
-                              gw_buffer_text(&list), named > MAX_RANKS_NAMED ? " and more" : ""),
-                    -1, missing, true});
-    }
-}
-
-static void check_one_job(const gw_profiles *profiles)
-{
-    const struct gw_profile *sized = NULL;
-    const struct gw_profile *branded = NULL;
-
-    GW_EACH (profile, *profiles) {
-        sized = !sized && profile->head.world_size != GW_NULL ? profile : sized;
-        branded = !branded && profile->head.vendor ? profile : branded;
-        if (profile->head.world_size != GW_NULL && profile->head.world_size != sized->head.world_size) {
-            gw_fail(GW_ERROR_INCOMPARABLE, "%s and %s are of different jobs: one of %lld ranks and one of %lld",
-                    sized->path, profile->path, (long long)sized->head.world_size, (long long)profile->head.world_size);
-        }
-        if (profile->head.vendor && !gw_equal(profile->head.vendor, branded->head.vendor)) {
-            gw_fail(GW_ERROR_INCOMPARABLE, "%s and %s are of different jobs: their GPUs are of different vendors",
-                    branded->path, profile->path);
-        }
-    }
-}
-
-bool gw_is_one_job(struct gw_pool *pool, const gw_profiles *profiles)
-{
-    struct gw_map ranks = {0};
-    size_t members = 0;
-
-    GW_EACH (profile, *profiles) {
-        if (profile->head.world_size != profiles->items[0].head.world_size ||
-            !gw_equal(profile->head.vendor, profiles->items[0].head.vendor)) {
-            return false;
-        }
-        GW_EACH (member, profile->members) {
-            int64_t rank = gw_or(member->rank, rank_named_in(profile->path));
-
-            if (rank == GW_NULL) {
-                return false;
-            }
-            gw_map_at(pool, &ranks, (uint64_t)rank);
-            members++;
-        }
-    }
-    return ranks.count >= 2 && 2 * ranks.count > members;
-}
-
-// ---- Matching ----
+#define END_SPREAD_NS (100 * GW_US) // between the ranks of one collective, besides a quarter of its time
+#define PAIR_SPREAD_NS (10 * GW_US) // the same for neighbours
+#define DRIFT_ONE_IN 50000          // between two machines' clocks
+#define MIN_TOGETHER_PERCENT 80
 
 // Collectives that can only be told apart by their order: a row of them for each rank that has any.
 struct strand {
@@ -188,7 +18,8 @@ typedef GW_VECTOR(struct strand) strand_list;
 static uint64_t key_of(const struct gw_rank *rank, const struct gw_profile_collective *collective)
 {
     const char *group = collective->group ? collective->group : "";
-    uint64_t key = gw_hash_bytes(group, strlen(group));
+    const char *ranks = collective->group_ranks ? collective->group_ranks : "";
+    uint64_t key = gw_hash_mix(gw_hash_bytes(group, strlen(group)), gw_hash_bytes(ranks, strlen(ranks)));
 
     if (collective->peer != GW_NULL) { // in a group of two, the peer's number is the group's own
         return collective->group_size == 2
@@ -200,73 +31,6 @@ static uint64_t key_of(const struct gw_rank *rank, const struct gw_profile_colle
         return gw_hash_mix(key + 1, (uint64_t)collective->sequence);
     }
     return gw_hash_mix(key + 2, gw_hash_bytes(collective->name, strlen(collective->name)));
-}
-
-static enum gw_lateness cause_of(const struct gw_meeting *meeting, int64_t late_ns, gw_numbers *scratch,
-                                 struct gw_pool *pool)
-{
-    enum {
-        DATA,
-        HOST,
-        WORK,
-        OPS,
-        MEASURES
-    };
-    int64_t excess[MEASURES];
-    int64_t usual[MEASURES];
-    int most = DATA;
-
-    for (int measure = 0; measure < MEASURES; measure++) {
-        int64_t own = 0;
-
-        scratch->count = 0;
-        GW_EACH (arrival, meeting->arrivals) {
-            const struct gw_profile_collective *it = arrival->collective;
-
-            *(arrival == meeting->last ? &own : GW_APPEND(pool, *scratch)) =
-                (const int64_t[]){it->data_ns, it->host_ns, it->work_ns, it->work_ops}[measure];
-        }
-        usual[measure] = gw_median(scratch);
-        excess[measure] = own - usual[measure];
-        most = measure < OPS && excess[measure] > excess[most] ? measure : most;
-    }
-    if (excess[most] <= 0 || excess[most] < late_ns / 100 * EXPLAINED_PERCENT) {
-        return GW_LATE_UNKNOWN;
-    }
-    return most == DATA                                                 ? GW_LATE_DATA
-           : most == HOST                                               ? GW_LATE_HOST
-           : excess[OPS] > usual[OPS] * (MORE_WORK_PERCENT - 100) / 100 ? GW_LATE_MORE_WORK
-                                                                        : GW_LATE_SLOWER_WORK;
-}
-
-// All ranks leave together, so whoever stayed the shortest came last.
-static void settle(struct gw_pool *pool, struct gw_meeting *meeting, gw_numbers *scratch)
-{
-    int64_t next_shortest_ns = INT64_MAX;
-
-    meeting->last = meeting->arrivals.items;
-    GW_EACH (arrival, meeting->arrivals) {
-        meeting->last =
-            arrival->collective->duration_ns < meeting->last->collective->duration_ns ? arrival : meeting->last;
-        meeting->longest_ns = gw_max(meeting->longest_ns, arrival->collective->duration_ns);
-    }
-    meeting->shortest_ns = meeting->last->collective->duration_ns;
-    GW_EACH (arrival, meeting->arrivals) {
-        int64_t wait_ns = arrival->collective->duration_ns - meeting->shortest_ns;
-
-        arrival->rank->matched++;
-        arrival->rank->wait_ns += wait_ns;
-        arrival->rank->transfer_ns += meeting->shortest_ns;
-        meeting->wait_ns += wait_ns;
-        next_shortest_ns =
-            arrival == meeting->last ? next_shortest_ns : gw_min(next_shortest_ns, arrival->collective->duration_ns);
-    }
-    int64_t late_ns = next_shortest_ns - meeting->shortest_ns;
-
-    meeting->cause = cause_of(meeting, late_ns, scratch, pool);
-    meeting->last->rank->arrived_last++;
-    meeting->last->rank->caused_ns += late_ns;
-    meeting->last->rank->caused_by_ns[meeting->cause] += late_ns;
 }
 
 // Order only means something between ranks that have the same number of them.
@@ -329,11 +93,103 @@ static void keep_focus(struct gw_job *job)
     job->meetings.count = kept;
 }
 
-static void match_collectives(struct gw_pool *pool, struct gw_job *job)
+// ---- Groups that were not recorded ----
+
+static bool lacks_group(const struct gw_meeting *meeting)
+{
+    const struct gw_profile_collective *first = meeting->arrivals.items[0].collective;
+
+    return !first->group && first->peer == GW_NULL && meeting->arrivals.count > 2;
+}
+
+static bool is_exchange(const struct gw_meeting *meeting)
+{
+    return lacks_group(meeting) && gw_is_aligned(meeting) &&
+           gw_equal(meeting->arrivals.items[0].collective->name, "send_recv");
+}
+
+// In an all-to-all nobody can leave before all have come. Among neighbours they can.
+static bool exchanges_are_among_all(const struct gw_job *job)
+{
+    size_t exchanges = 0;
+    size_t together = 0;
+
+    GW_EACH (meeting, job->meetings) {
+        struct gw_span common = GW_ALL_TIME;
+
+        if (!is_exchange(meeting)) {
+            continue;
+        }
+        GW_EACH (arrival, meeting->arrivals) {
+            common = (struct gw_span){gw_max(common.start_ns, gw_came_ns(arrival)),
+                                      gw_min(common.end_ns, gw_left_ns(arrival))};
+        }
+        exchanges++;
+        together += common.start_ns <= common.end_ns;
+    }
+    return 100 * together >= MIN_TOGETHER_PERCENT * exchanges;
+}
+
+static int by_leaving(const void *a, const void *b, void *context)
+{
+    (void)context;
+    return gw_compare(gw_left_ns(a), gw_left_ns(b));
+}
+
+static bool leave_together(const struct gw_arrival *first, const struct gw_arrival *second, bool are_neighbours)
+{
+    int64_t drift_ns =
+        first->rank->profile == second->rank->profile ? 0 : gw_max(0, first->collective->end_ns) / DRIFT_ONE_IN;
+    int64_t shorter_ns = gw_min(first->collective->duration_ns, second->collective->duration_ns);
+
+    return gw_left_ns(second) - gw_left_ns(first) <=
+               (are_neighbours ? PAIR_SPREAD_NS : END_SPREAD_NS) + shorter_ns / 4 + drift_ns &&
+           (!are_neighbours || gw_came_ns(second) <= gw_left_ns(first) + drift_ns);
+}
+
+// Those that leave together are a group. Nobody holds a collective alone, but a buffered send needs no one.
+static void split(struct gw_pool *pool, struct gw_job *job, struct gw_meeting meeting, bool are_neighbours)
+{
+    struct gw_arrival *arrivals = meeting.arrivals.items;
+    size_t count = meeting.arrivals.count;
+
+    GW_SORT(pool, meeting.arrivals, by_leaving);
+    for (size_t first = 0, end = 1; end <= count; end++) {
+        bool leaves_one_alone = !are_neighbours && (end - first == 1 || end + 1 == count);
+
+        if (end < count && (leaves_one_alone || leave_together(&arrivals[end - 1], &arrivals[end], are_neighbours))) {
+            continue;
+        }
+        if (end - first > 1) {
+            *GW_APPEND(pool, job->meetings) =
+                (struct gw_meeting){meeting.order, .arrivals = {arrivals + first, end - first, end - first}};
+        } else {
+            arrivals[first].rank->unmatched++;
+        }
+        first = end;
+    }
+}
+
+static void infer_groups(struct gw_pool *pool, struct gw_job *job)
+{
+    bool among_all = exchanges_are_among_all(job);
+    __typeof__(job->meetings) matched = job->meetings;
+
+    job->meetings = (__typeof__(matched)){0};
+    GW_EACH (meeting, matched) {
+        job->infers_groups |= lacks_group(meeting);
+        if (lacks_group(meeting) && gw_is_aligned(meeting)) {
+            split(pool, job, *meeting, is_exchange(meeting) && !among_all);
+        } else {
+            *GW_APPEND(pool, job->meetings) = *meeting;
+        }
+    }
+}
+
+void gw_match_collectives(struct gw_pool *pool, struct gw_job *job)
 {
     GW_VECTOR(strand_list) keys = {0};
     struct gw_map strands_of_key = {0};
-    gw_numbers scratch = {0};
 
     GW_EACH (rank, job->ranks) {
         GW_EACH (collective, rank->profile->collectives) {
@@ -352,38 +208,7 @@ static void match_collectives(struct gw_pool *pool, struct gw_job *job)
         meet(pool, job, strands);
     }
     keep_focus(job);
+    gw_align_clocks(pool, job);
+    infer_groups(pool, job);
     GW_SORT_BY_KEY(pool, job->meetings, NULL);
-    GW_EACH (meeting, job->meetings) {
-        settle(pool, meeting, &scratch);
-    }
-}
-
-struct gw_job gw_match_ranks(struct gw_result *result, struct gw_pool *pool, const gw_profiles *profiles)
-{
-    struct gw_job job = {0};
-    bool declared = true;
-
-    check_one_job(profiles);
-    GW_EACH (profile, *profiles) {
-        GW_EACH (member, profile->members) {
-            *GW_APPEND(pool, job.ranks) = (struct gw_rank){member->rank, profile, .member = member};
-            declared &= member->rank != GW_NULL;
-        }
-        if (profile->members.count == 0) {
-            gw_warn(result, (struct gw_warning){"rank-without-work", "has no GPU work, so it is left out",
-                                                profile->input, 1, true});
-        }
-    }
-    if (job.ranks.count == 0) {
-        gw_fail(GW_ERROR_INCOMPARABLE, "no input has GPU work; `gpuwhy summary` on one says why there may be none");
-    }
-    number_ranks(result, pool, &job, profiles->count);
-    drop_repeated_ranks(result, pool, &job);
-    match_collectives(pool, &job);
-    if (job.meetings.count == 0 && profiles->count > 1 && !declared && !gw_is_one_job(pool, profiles)) {
-        gw_fail(GW_ERROR_INCOMPARABLE,
-                "the traces have no collective in common and name no ranks, so they do not seem to be of one job");
-    }
-    warn_of_missing_ranks(result, pool, &job);
-    return job;
 }

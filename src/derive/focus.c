@@ -136,7 +136,7 @@ static void cut_device(struct gw_focus *focus, struct gw_gpu_view *gpu, struct g
     } else if (focus->cut == GW_MAIN_STRETCH) {
         narrow_to(gpu, gw_find_main_stretch(whole));
     } else if (focus->cut == GW_STEADY_STEPS && gw_steps_of(whole)->all.count > 0) {
-        gw_narrow_to_steady_steps(gpu, whole, GW_STEP_KINDS, focus->with_first_step);
+        gw_narrow_to_steady_steps(gpu, whole, GW_STEP_KINDS, focus->with_first_step ? GW_WITH_FIRST : GW_STEADY);
     } else if (gw_steps_of(whole)->all.count > 0) {
         narrow_to(gpu, own_time(whole));
         focus->lead_ns += add_lead(gpu, whole);

@@ -275,13 +275,12 @@ const char **gw_short_names(struct gw_pool *pool, const char *const *names, size
 // Runs go across tokens: rms_norm and rmsnorm are alike. "kernel" says nothing.
 gw_numbers gw_name_triples(struct gw_pool *pool, const char *name)
 {
-    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(pool);
     gw_numbers triples = {0};
     int64_t triple = 0;
     size_t kept = 0;
     struct gw_slice token;
 
-    for (const char *at = gw_short_name(scratch, name); next_token(&at, false, &token);) {
+    for (const char *at = name; next_token(&at, false, &token);) {
         for (size_t i = 0; i < token.length && !gw_slice_is(token, "kernel"); i++) {
             triple = (triple << 8 | (uint8_t)gw_to_lower(token.bytes[i])) & 0xFFFFFF;
             if (triple >> 16) {
@@ -289,7 +288,7 @@ gw_numbers gw_name_triples(struct gw_pool *pool, const char *name)
             }
         }
     }
-    GW_SORT_BY_KEY(scratch, triples, NULL);
+    GW_SORT_BY_KEY(pool, triples, NULL);
     GW_EACH (each, triples) {
         if (kept == 0 || triples.items[kept - 1] != *each) {
             triples.items[kept++] = *each;

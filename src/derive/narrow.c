@@ -111,7 +111,7 @@ static bool is_usual_first(const struct gw_steps *steps, const struct gw_step *s
 }
 
 void gw_narrow_to_steady_steps(struct gw_gpu_view *gpu, struct gw_gpu_view *whole, enum gw_step_kind kind,
-                               bool with_first)
+                               enum gw_steadiness which)
 {
     struct gw_pool *pool = gpu->view->pool;
     struct gw_steps *steady = GW_NEW(pool, struct gw_steps);
@@ -120,8 +120,9 @@ void gw_narrow_to_steady_steps(struct gw_gpu_view *gpu, struct gw_gpu_view *whol
 
     *steady = (struct gw_steps){.first_marker_ns = GW_NULL, .inferred = gw_steps_of(whole)->inferred};
     GW_EACH (step, gw_steps_of(whole)->all) {
-        if ((gw_is_steady(gw_steps_of(whole), step) || (with_first && is_usual_first(gw_steps_of(whole), step))) &&
-            (kind == GW_STEP_KINDS || step->kind == kind)) {
+        if ((gw_is_steady(gw_steps_of(whole), step) ||
+             (which == GW_WITH_FIRST && is_usual_first(gw_steps_of(whole), step))) &&
+            (kind == GW_STEP_KINDS || step->kind == kind) && !(which == GW_WITHOUT_SLOW && step->slow)) {
             gw_union_add(pool, &windows, gw_own_window(step));
             *GW_APPEND(pool, steady->all) = *step;
         }
@@ -131,13 +132,14 @@ void gw_narrow_to_steady_steps(struct gw_gpu_view *gpu, struct gw_gpu_view *whol
     gpu->steps = steady;
 }
 
-struct gw_view *gw_view_of_steady_steps(struct gw_pool *pool, struct gw_view *view, enum gw_step_kind kind)
+struct gw_view *gw_view_of_steady_steps(struct gw_pool *pool, struct gw_view *view, enum gw_step_kind kind,
+                                        enum gw_steadiness which)
 {
     struct gw_view *part = gw_view_new(pool, view->facts, view->only_device);
 
     part->host_windows = view->host_windows;
     GW_EACH (gpu, part->gpus) {
-        gw_narrow_to_steady_steps(gpu, &view->gpus.items[GW_INDEX_OF(part->gpus, gpu)], kind, false);
+        gw_narrow_to_steady_steps(gpu, &view->gpus.items[GW_INDEX_OF(part->gpus, gpu)], kind, which);
     }
     return part;
 }

@@ -140,6 +140,7 @@ static void put_op(struct writer *writer, const struct gw_gpu_view *gpu, const s
     put_number(out, "kind", hip_kinds[work->direction]);
     put_text(out, "Collective name", gw_text(writer->trace, work->collective));
     put_text(out, "Process Group Name", gw_text(writer->trace, work->group));
+    put_text(out, "Process Group Ranks", gw_text(writer->trace, work->group_ranks));
     put_number(out, "Group size", work->group_size);
     put_number(out, "Dst Rank", work->peer);
     put_number(out, "Seq", work->sequence);

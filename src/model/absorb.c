@@ -34,6 +34,7 @@ static void absorb_interned(struct absorbing *absorbing, struct gw_pool *scratch
 
         work.collective = translate(texts, work.collective);
         work.group = translate(texts, work.group);
+        work.group_ranks = translate(texts, work.group_ranks);
         absorbing->works[id] = gw_add_work(whole, &work);
     }
     for (uint32_t id = 0; id < part->inputs.entries.count; id++) {
@@ -140,6 +141,7 @@ static void absorb_metadata(struct gw_trace *whole, const struct gw_trace *part)
     whole->vendor = first || whole->vendor == part->vendor ? part->vendor : GW_ANY_VENDOR;
     whole->world_size = gw_max(whole->world_size, part->world_size);
     whole->recorded |= part->recorded;
+    whole->is_merged = true;
     for (int notice = 0; notice < GW_NOTICE_KINDS; notice++) {
         whole->notices[notice] += part->notices[notice];
     }

@@ -23,6 +23,7 @@ const struct gw_work gw_unknown_work = {
     .sequence = GW_NULL,
     .collective = GW_NONE,
     .group = GW_NONE,
+    .group_ranks = GW_NONE,
     .pageable = GW_UNKNOWN,
 };
 

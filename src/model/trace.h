@@ -60,13 +60,13 @@ struct gw_work {
     int16_t accumulation_registers, scalar_registers; // the first are among `registers`
     int64_t bytes;                                    // of a copy, a fill, or a collective's larger buffer
     int64_t group_size, peer, sequence;
-    uint32_t collective, group; // texts
-    uint32_t direction;         // enum gw_direction
-    uint16_t pageable;          // gw_flag
-    uint16_t migration;         // enum gw_migration: unified memory moved, and no call launched that
+    uint32_t collective, group, group_ranks; // texts; groups may share a name, and then their ranks tell them apart
+    uint16_t direction;                      // enum gw_direction
+    gw_flag pageable;
+    uint8_t migration; // enum gw_migration: unified memory moved, and no call launched that
 };
 
-_Static_assert(sizeof(struct gw_work) == offsetof(struct gw_work, migration) + sizeof(uint16_t), "no padding");
+_Static_assert(sizeof(struct gw_work) == offsetof(struct gw_work, migration) + sizeof(uint8_t), "no padding");
 
 extern const struct gw_work gw_unknown_work;
 
@@ -249,6 +249,7 @@ enum gw_record {
 struct gw_format {
     const char *name, *title;
     const char *how_to_record[GW_RECORD_KINDS + 1]; // NULL where this profiler cannot
+    bool records_one_machine;                       // and no tool merges its files
 };
 
 struct gw_property {
@@ -265,6 +266,7 @@ struct gw_trace {
     const struct gw_format *format;
     enum gw_vendor vendor;
     unsigned recorded; // a bit for each gw_record
+    bool is_merged;    // from several files
     int64_t world_size;
     int64_t epoch_ns;    // UTC at time 0
     struct gw_span time; // from the first event to the last

@@ -131,7 +131,7 @@ const char *gw_cell_text(struct gw_pool *pool, const struct gw_column *column, c
             return gw_format(pool, "%s GB/s", gw_rounded(value->real / 1e9).text);
         }
         return gw_copy_text(pool, (column->flags & GW_ID ? gw_exact
-                                   : gw_is_share(column) ? gw_percent
+                                   : gw_is_share(column) ? column->flags & GW_SIGNED ? gw_signed_percent : gw_percent
                                                          : gw_rounded)(value->real)
                                       .text);
     default:
@@ -163,7 +163,9 @@ static bool same_value(const struct gw_value *a, const struct gw_value *b)
 
 bool gw_is_worth_showing(const struct gw_table *table, size_t column)
 {
-    unsigned flags = table->spec->columns[column].flags;
+    unsigned flags = table->is_sorted && table->sorted_by == column && gw_is_numeric(table, column)
+                         ? GW_SHOW
+                         : table->spec->columns[column].flags;
 
     for (size_t row = 0; flags & (GW_SHOW | GW_IF_ROOM | GW_IF_VARIED | GW_BELOW) && row < table->row_count; row++) {
         const struct gw_value *value = gw_cell(table, row, column);

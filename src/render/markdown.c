@@ -118,7 +118,8 @@ void gw_render_markdown(const struct gw_rendering *rendering)
     const struct gw_table *previous = NULL;
 
     GW_EACH (table, rendering->result->tables) {
-        if (!gw_shows_table(rendering, *table) || (*table)->row_count == 0 || (*table)->spec->layout == GW_UNSEEN) {
+        if (!gw_shows_table(rendering, *table) || (*table)->row_count == 0 || (*table)->spec->layout == GW_UNSEEN ||
+            ((*table)->is_aside && !rendering->table)) {
             continue;
         }
         gw_put(rendering->out, previous ? "\n" : "");

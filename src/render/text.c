@@ -111,6 +111,8 @@ static struct slot slot_of(const struct page *page, const struct grid *grid, siz
         slot.width = gw_max_size(slot.width, gw_width_of(slot.cells[line]));
     }
     slot.flags &= slot.numeric ? ~(unsigned)GW_LONG : ~0U;
+    slot.flags =
+        table->is_sorted && table->sorted_by == index ? (slot.flags & ~(unsigned)GW_IF_ROOM) | GW_SHOW : slot.flags;
     return slot;
 }
 
@@ -283,7 +285,7 @@ void gw_render_text(const struct gw_rendering *rendering)
         struct page page = {rendering, rendering->out, scratch};
 
         if (!gw_shows_table(rendering, table) || table->row_count == 0 || table->spec->layout == GW_UNSEEN ||
-            (table->off_screen && !rendering->table)) {
+            ((table->off_screen || table->is_aside) && !rendering->table)) {
             continue;
         }
         const char *heading = !previous || previous->input != table->input

@@ -151,7 +151,9 @@ static uint64_t family_of(const struct gw_writing *writing, const struct gw_op *
     const char *group = work->group == GW_NONE ? "" : gw_text(writing->trace, work->group);
     const char *kind = work->peer == GW_NULL ? gw_collective_of(writing->trace, op) : "pair";
     int64_t rank = writing->trace->processes.items[writing->process].rank;
-    uint64_t key = gw_hash_mix(gw_hash_bytes(group, strlen(group)), kind ? gw_hash_bytes(kind, strlen(kind)) : 1);
+    const char *ranks = work->group_ranks == GW_NONE ? "" : gw_text(writing->trace, work->group_ranks);
+    uint64_t key = gw_hash_mix(gw_hash_mix(gw_hash_bytes(group, strlen(group)), gw_hash_bytes(ranks, strlen(ranks))),
+                               kind ? gw_hash_bytes(kind, strlen(kind)) : 1);
 
     return work->peer == GW_NULL || work->group_size == 2
                ? key

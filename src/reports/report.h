@@ -15,6 +15,7 @@ struct gw_request {
     const char *by;       // one of the report's groupings, or NULL
     int64_t min_ns;
     const char *fix, *speed_up; // as in struct gw_query
+    const char *profiled_by;    // the grouping that a diff will ask its profile for; NULL for any
 };
 
 struct gw_report {

@@ -98,6 +98,8 @@ void gw_table_sort(struct gw_pool *pool, struct gw_table *table, size_t column)
     const struct gw_column *spec = &table->spec->columns[column];
     struct sorting sorting = {column, spec->flags & GW_ID || gw_equal(spec->name, "start_ns")};
 
+    table->is_sorted = true;
+    table->sorted_by = column;
     gw_sort(pool, table->values, table->row_count, table->spec->column_count * sizeof *table->values, by_column,
             &sorting);
 }

@@ -82,8 +82,11 @@ struct gw_table {
     int64_t input;
     bool off_screen;    // left out of text, unless it is asked for by name
     size_t screen_rows; // in place of its spec's, unless 0
-    bool is_matched;    // so its minor rows were asked for
-    bool page_only;     // made for the HTML page, and left out of the other formats
+    bool is_aside;      // left out of Markdown too
+    bool is_sorted;     // by the user, so that `sorted_by` is shown
+    size_t sorted_by;
+    bool is_matched; // so its minor rows were asked for
+    bool page_only;  // made for the HTML page, and left out of the other formats
     size_t row_count;
     struct gw_value *values; // row by row
     bool is_main;            // the one that stands for its report, where only one can

@@ -79,6 +79,7 @@ static uint32_t commit_work(struct gw_trace *trace, struct kineto_parser *parser
 
         work.collective = gw_add_text(trace, local_text(parser, work.collective));
         work.group = gw_add_text(trace, local_text(parser, work.group));
+        work.group_ranks = gw_add_text(trace, local_text(parser, work.group_ranks));
         *index = gw_add_work(trace, &work);
     }
     return *index;

@@ -195,6 +195,7 @@ static void describe_collective(struct kineto_parser *parser, const struct raw_e
 
     work->collective = text_id(parser, text(raw, COLLECTIVE));
     work->group = text_id(parser, text(raw, has(raw, GROUP_NAME) ? GROUP_NAME : GROUP_ID));
+    work->group_ranks = text_id(parser, text(raw, GROUP_RANKS));
     work->group_size = amount(raw, GROUP_SIZE);
     work->bytes = gw_or(work->bytes, gw_multiply(elements, element_bytes(text(raw, DTYPE).raw)));
     work->peer = gw_or(amount(raw, TARGET_RANK), amount(raw, SOURCE_RANK));
@@ -212,7 +213,7 @@ static void describe_copy(const struct raw_event *raw, struct gw_work *work)
 
     work->direction = rocm_direction(name);
     for (enum gw_direction direction = GW_TO_DEVICE; direction <= GW_TO_PEER; direction++) {
-        work->direction = gw_slice_contains(said, gw_direction_name(direction)) ? direction : work->direction;
+        work->direction = gw_slice_contains(said, gw_direction_name(direction)) ? (uint16_t)direction : work->direction;
     }
     if (gw_slice_contains(name, "Pageable") || gw_slice_is(source, "pageable") || gw_slice_is(target, "pageable")) {
         work->pageable = GW_YES;

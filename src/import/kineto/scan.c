@@ -26,7 +26,8 @@ static const char *const arg_keys[] = {
     "from library", "freed", "graph id", "hardware queue", "wait_on_stream", "wait_on_cuda_event_record_corr_id",
     "External id", "rank",
     "Collective name", "dtype", "Process Group Name", "name", "Call stack", "copy kind", "src kind", "dst kind",
-    "kernel", "grid", "block", "Input Dims", "Input dims", "Input type", "Concrete Inputs", "Input Strides",
+    "kernel", "Process Group Ranks",
+    "grid", "block", "Input Dims", "Input dims", "Input type", "Concrete Inputs", "Input Strides",
     "Process Group ID", "finished",
 };
 GW_LISTS_ALL(arg_keys, ARG_COUNT);

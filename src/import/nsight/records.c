@@ -140,7 +140,7 @@ void nsight_add_copy(void *context, const int64_t *record)
 
         work.migration = kind < first_migration_kind
                              ? GW_NO_MIGRATION
-                             : (uint16_t)(GW_MIGRATED + (cause > 0 && cause < GW_MIGRATIONS - GW_MIGRATED ? cause : 0));
+                             : (uint8_t)(GW_MIGRATED + (cause > 0 && cause < GW_MIGRATIONS - GW_MIGRATED ? cause : 0));
     }
     if (from && to) {
         work.pageable = record[NSIGHT_SOURCE_KIND] == PAGEABLE || record[NSIGHT_TARGET_KIND] == PAGEABLE;

@@ -449,7 +449,7 @@ static bool probe_nsight_report(const struct gw_input *input)
 }
 
 const struct gw_importer gw_nsight_report_importer = {
-    {"nsys-rep", "Nsight Systems", NSIGHT_HOW_TO_RECORD},
+    {"nsys-rep", "Nsight Systems", NSIGHT_HOW_TO_RECORD, .records_one_machine = true},
     probe_nsight_report,
     read_nsight_report,
 };

@@ -141,7 +141,7 @@ static bool probe_nsight_sqlite(const struct gw_input *input)
 }
 
 const struct gw_importer gw_nsight_sqlite_importer = {
-    {"nsight", "Nsight Systems", NSIGHT_HOW_TO_RECORD},
+    {"nsight", "Nsight Systems", NSIGHT_HOW_TO_RECORD, .records_one_machine = true},
     probe_nsight_sqlite,
     read_nsight_sqlite,
 };

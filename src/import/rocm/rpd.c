@@ -238,7 +238,7 @@ static bool probe_rpd(const struct gw_input *input)
 }
 
 const struct gw_importer gw_rpd_importer = {
-    {"rpd", "rocmProfileData", {[GW_RECORD_RANGES] = "add ROCTx ranges to the program"}},
+    {"rpd", "rocmProfileData", {[GW_RECORD_RANGES] = "add ROCTx ranges to the program"}, .records_one_machine = true},
     probe_rpd,
     read_rpd,
 };

@@ -1,0 +1,170 @@
+// Who came last to each meeting, and why: by what it had most in excess of the others.
+#include "compare/ranks.h"
+
+#define MORE_WORK_PERCENT 105
+#define EXPLAINED_PERCENT 30 // of the lateness, for a difference to count as its cause
+
+enum measure {
+    DATA,
+    HOST,
+    WORK,
+    STRETCH_START, // the end of its previous collective
+    OPS,
+    STEP_START,
+    LAUNCH,
+    MEASURES
+};
+
+static int64_t measure_of(const struct gw_arrival *arrival, enum measure measure)
+{
+    const struct gw_profile_collective *it = arrival->collective;
+    bool has_previous = it != arrival->rank->profile->collectives.items && it[-1].member == it->member;
+    const int64_t values[] = {it->data_ns,
+                              it->host_ns,
+                              it->work_ns,
+                              has_previous ? gw_aligned_ns(arrival, it[-1].end_ns) : GW_NULL,
+                              it->work_ops,
+                              gw_aligned_ns(arrival, it->step_start_ns),
+                              gw_aligned_ns(arrival, it->launch_ns)};
+    GW_LISTS_ALL(values, MEASURES);
+
+    return values[measure];
+}
+
+struct excess {
+    int64_t of[MEASURES]; // 0 where it is unknown
+    int64_t usual_ops;
+};
+
+static struct excess excess_of(struct gw_pool *pool, const struct gw_meeting *meeting, gw_numbers *others)
+{
+    struct excess excess = {.usual_ops = 0};
+    bool is_aligned = gw_is_aligned(meeting);
+
+    for (enum measure measure = 0; measure < MEASURES; measure++) {
+        int64_t own = is_aligned || measure <= WORK || measure == OPS ? measure_of(meeting->last, measure) : GW_NULL;
+
+        others->count = 0;
+        GW_EACH (arrival, meeting->arrivals) {
+            if (arrival != meeting->last && measure_of(arrival, measure) != GW_NULL) {
+                *GW_APPEND(pool, *others) = measure_of(arrival, measure);
+            }
+        }
+        int64_t usual = gw_median(others);
+
+        excess.of[measure] = own == GW_NULL || usual == GW_NULL ? 0 : own - usual;
+        excess.usual_ops = measure == OPS ? usual : excess.usual_ops;
+    }
+    return excess;
+}
+
+// A host that began its step late stays late through that step, and leaves its GPU idle just as a slow one does. One
+// that begins late only because it was slow in the step before is slow.
+static bool started_late(const struct gw_rank *rank, const struct excess *excess, int64_t least_ns)
+{
+    int64_t skew_ns = excess->of[STEP_START] - rank->host_behind_ns;
+
+    return skew_ns > least_ns && 2 * skew_ns > excess->of[LAUNCH];
+}
+
+static enum gw_lateness cause_of(const struct gw_rank *rank, const struct excess *excess, int64_t late_ns)
+{
+    int64_t least_ns = late_ns / 100 * EXPLAINED_PERCENT;
+    enum measure most = DATA;
+
+    for (enum measure measure = HOST; measure <= STRETCH_START; measure++) {
+        most = excess->of[measure] > excess->of[most] ? measure : most;
+    }
+    bool explains = excess->of[most] > 0 && excess->of[most] >= least_ns;
+
+    if ((!explains || most == HOST) && started_late(rank, excess, least_ns)) {
+        return GW_LATE_START;
+    }
+    return !explains                                                               ? GW_LATE_UNKNOWN
+           : most == DATA                                                          ? GW_LATE_DATA
+           : most == HOST                                                          ? GW_LATE_HOST
+           : most == STRETCH_START                                                 ? GW_LATE_START
+           : excess->of[OPS] > excess->usual_ops * (MORE_WORK_PERCENT - 100) / 100 ? GW_LATE_MORE_WORK
+                                                                                   : GW_LATE_SLOWER_WORK;
+}
+
+// A host that runs ahead of its GPU does not make the step begin any sooner.
+static int64_t step_began_ns(const struct gw_arrival *arrival)
+{
+    int64_t host_ns = measure_of(arrival, STEP_START);
+
+    return host_ns == GW_NULL ? GW_NULL : gw_max(host_ns, measure_of(arrival, STRETCH_START));
+}
+
+static void note_skews(struct gw_pool *pool, const struct gw_meeting *meeting)
+{
+    int64_t earliest_ns = gw_is_aligned(meeting) ? INT64_MAX : GW_NULL;
+
+    GW_EACH (arrival, meeting->arrivals) {
+        earliest_ns = gw_min(earliest_ns, step_began_ns(arrival));
+    }
+    GW_EACH (arrival, meeting->arrivals) {
+        struct gw_rank *rank = arrival->rank;
+
+        if (earliest_ns != GW_NULL && rank->latest_step_ns != arrival->collective->step_start_ns) {
+            rank->latest_step_ns = arrival->collective->step_start_ns;
+            *GW_APPEND(pool, rank->skews_ns) = step_began_ns(arrival) - earliest_ns;
+        }
+    }
+}
+
+// A send that was buffered ended before its receive began, and neither waited.
+static bool was_buffered(const struct gw_meeting *meeting)
+{
+    const struct gw_arrival *pair = meeting->arrivals.items;
+
+    return meeting->arrivals.count == 2 && gw_equal(pair->collective->name, "send_recv") && gw_is_aligned(meeting) &&
+           (gw_left_ns(&pair[0]) < gw_came_ns(&pair[1]) || gw_left_ns(&pair[1]) < gw_came_ns(&pair[0]));
+}
+
+// All ranks leave together, so whoever stayed the shortest came last. Returns by how much.
+static int64_t count_waits(struct gw_meeting *meeting, bool is_buffered)
+{
+    int64_t next_shortest_ns = INT64_MAX;
+
+    meeting->last = meeting->arrivals.items;
+    GW_EACH (arrival, meeting->arrivals) {
+        int order = gw_compare(arrival->collective->duration_ns, meeting->last->collective->duration_ns);
+
+        meeting->last = order < 0 || (order == 0 && arrival->rank < meeting->last->rank) ? arrival : meeting->last;
+        meeting->longest_ns = gw_max(meeting->longest_ns, arrival->collective->duration_ns);
+    }
+    meeting->shortest_ns = meeting->last->collective->duration_ns;
+    GW_EACH (arrival, meeting->arrivals) {
+        int64_t wait_ns = is_buffered ? 0 : arrival->collective->duration_ns - meeting->shortest_ns;
+
+        arrival->rank->matched++;
+        arrival->rank->wait_ns += wait_ns;
+        arrival->rank->transfer_ns += arrival->collective->duration_ns - wait_ns;
+        meeting->wait_ns += wait_ns;
+        next_shortest_ns = arrival == meeting->last ? next_shortest_ns : gw_min(next_shortest_ns, wait_ns);
+    }
+    return next_shortest_ns;
+}
+
+void gw_settle_meetings(struct gw_pool *pool, struct gw_job *job)
+{
+    gw_numbers scratch = {0};
+
+    GW_EACH (meeting, job->meetings) {
+        bool is_buffered = was_buffered(meeting);
+        int64_t late_ns = count_waits(meeting, is_buffered);
+        struct gw_rank *late = meeting->last->rank;
+        struct excess excess = excess_of(pool, meeting, &scratch);
+
+        meeting->cause = is_buffered ? GW_LATE_UNKNOWN : cause_of(late, &excess, late_ns);
+        late->arrived_last += !is_buffered;
+        late->caused_ns += late_ns;
+        late->caused_by_ns[meeting->cause] += late_ns;
+        GW_EACH (arrival, meeting->arrivals) {
+            arrival->rank->host_behind_ns =
+                arrival->rank == late && meeting->cause == GW_LATE_HOST ? gw_max(0, excess.of[LAUNCH]) : 0;
+        }
+        note_skews(pool, meeting);
+    }
+}

@@ -1,0 +1,101 @@
+// All ranks leave a collective together, so the usual difference between their ends is that between their clocks.
+#include "compare/ranks.h"
+
+#define MAX_SAMPLES 256
+#define MAX_OFFSET_NS (INT64_C(1) << 56)
+
+bool gw_is_aligned(const struct gw_meeting *meeting)
+{
+    GW_EACH (arrival, meeting->arrivals) {
+        if (gw_left_ns(arrival) == GW_NULL || arrival->rank->clock != meeting->arrivals.items[0].rank->clock) {
+            return false;
+        }
+    }
+    return true;
+}
+
+struct aligning {
+    struct gw_pool *pool;
+    struct gw_job *job;
+    gw_indexes *meetings_of_rank;
+    bool *is_used;          // for each meeting
+    gw_numbers *offsets_ns; // for each rank
+    gw_indexes reached;     // the ranks that have samples, in that order
+};
+
+// A send may end long before its receive, and a broadcast's root before the others.
+static bool ends_together(const struct gw_meeting *meeting)
+{
+    const struct gw_profile_collective *first = meeting->arrivals.items[0].collective;
+
+    return first->peer == GW_NULL && !gw_is_any(first->name, "broadcast|reduce");
+}
+
+static void sample_from(struct aligning *aligning, const struct gw_rank *rank, const struct gw_meeting *meeting)
+{
+    int64_t end_ns = GW_NULL;
+
+    GW_EACH (arrival, meeting->arrivals) {
+        end_ns = arrival->rank == rank ? gw_left_ns(arrival) : end_ns;
+    }
+    GW_EACH (arrival, meeting->arrivals) {
+        uint32_t index = GW_INDEX_OF(aligning->job->ranks, arrival->rank);
+        gw_numbers *offsets_ns = &aligning->offsets_ns[index];
+
+        if (!arrival->rank->clock && end_ns != GW_NULL && arrival->collective->end_ns != GW_NULL &&
+            offsets_ns->count < MAX_SAMPLES) {
+            if (offsets_ns->count == 0) {
+                *GW_APPEND(aligning->pool, aligning->reached) = index;
+            }
+            *GW_APPEND(aligning->pool, *offsets_ns) =
+                gw_clamp(end_ns - arrival->collective->end_ns, -MAX_OFFSET_NS, MAX_OFFSET_NS);
+        }
+    }
+}
+
+// From one rank, through the groups that it is in, to all that can be reached.
+static void spread_from(struct aligning *aligning, uint32_t root)
+{
+    struct gw_rank *ranks = aligning->job->ranks.items;
+
+    aligning->reached.count = 0;
+    *GW_APPEND(aligning->pool, aligning->reached) = root;
+    for (size_t i = 0; i < aligning->reached.count; i++) {
+        uint32_t index = aligning->reached.items[i];
+
+        ranks[index].clock = &ranks[root];
+        ranks[index].offset_ns = gw_or(gw_median(&aligning->offsets_ns[index]), 0);
+        GW_EACH (meeting, aligning->meetings_of_rank[index]) {
+            if (!aligning->is_used[*meeting]) {
+                aligning->is_used[*meeting] = true;
+                sample_from(aligning, &ranks[index], &aligning->job->meetings.items[*meeting]);
+            }
+        }
+    }
+}
+
+void gw_align_clocks(struct gw_pool *pool, struct gw_job *job)
+{
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(pool);
+    struct aligning aligning = {scratch, job, GW_NEW_ARRAY(scratch, gw_indexes, job->ranks.count),
+                                GW_NEW_ARRAY(scratch, bool, job->meetings.count),
+                                .offsets_ns = GW_NEW_ARRAY(scratch, gw_numbers, job->ranks.count)};
+    bool has_one_clock = job->ranks.items[0].profile->head.has_one_clock == GW_YES;
+
+    GW_EACH (rank, job->ranks) {
+        has_one_clock &= rank->profile == job->ranks.items[0].profile;
+    }
+    GW_EACH (meeting, job->meetings) {
+        for (size_t i = 0; ends_together(meeting) && i < meeting->arrivals.count; i++) {
+            *GW_APPEND(scratch, aligning.meetings_of_rank[GW_INDEX_OF(job->ranks, meeting->arrivals.items[i].rank)]) =
+                GW_INDEX_OF(job->meetings, meeting);
+        }
+    }
+    GW_EACH (rank, job->ranks) {
+        if (has_one_clock) {
+            rank->clock = job->ranks.items;
+        } else if (!rank->clock && aligning.meetings_of_rank[GW_INDEX_OF(job->ranks, rank)].count > 0) {
+            spread_from(&aligning, GW_INDEX_OF(job->ranks, rank));
+        }
+    }
+}
