@@ -1,8 +1,10 @@
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from . import WRITERS
-from .workload import FAULTS, Workload, simulate
+from .run import US
+from .workload import FAULTS, Workload, simulate, simulate_benchmark, simulate_job
 
 
 def main() -> None:
@@ -13,10 +15,21 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--steps", type=int, default=8)
     parser.add_argument("--layers", type=int, default=12)
+    parser.add_argument("--ranks", type=int, help="make PATH a job's folder, in which one rank has slower kernels")
+    parser.add_argument("--kernel", metavar="NAME=MICROSECONDS", help="a benchmark of this kernel instead")
     given = parser.parse_args()
     workload = Workload(seed=given.seed, steps=given.steps, layers=given.layers, faults=frozenset(given.fault))
-    given.path.parent.mkdir(parents=True, exist_ok=True)
-    WRITERS[given.format](simulate(workload), given.path)
+    if given.ranks:
+        job = simulate_job(given.ranks, given.ranks * 2 // 3, replace(workload, slowdown=1.2), workload)
+        runs = {given.path / f"rank{run.rank}.json": run for run in job}
+    elif given.kernel:
+        name, microseconds = given.kernel.split("=")
+        runs = {given.path: simulate_benchmark(name, round(float(microseconds) * US), seed=given.seed)}
+    else:
+        runs = {given.path: simulate(workload)}
+    for path, run in runs.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        WRITERS[given.format](run, path)
 
 
 main()

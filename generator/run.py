@@ -75,6 +75,13 @@ class Run:
     rank: int | None = None
     world_size: int = 1
 
+    def shift(self, offset: int) -> None:
+        """As on a machine whose clock is off."""
+        for op in self.ops:
+            op.start, op.end = op.start + offset, op.end + offset
+        for each in self.calls + self.operators + self.frames + self.ranges + self.marks:
+            each.start, each.end = each.start + offset, None if each.end is None else each.end + offset
+
 
 class Strings:
     """A table of strings, numbered in the order of their first use."""

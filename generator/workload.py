@@ -48,6 +48,9 @@ class Workload:
     drift: float = 0.0  # of a whole step, as clocks and neighbours cause
     slowdown: float = 1.0  # of every kernel
     step_name: str | None = "ProfilerStep#{}"
+    warm_up: int = 0  # steps at the start, each of which is slower than the next
+    pauses: tuple[tuple[int, int], ...] = ()  # of the host: a step, and how long
+    late_start: int = 0  # of a rank: how long after the others it begins each step
 
 
 class Simulation:
@@ -113,6 +116,7 @@ class Simulation:
             self.call("cuModuleLoadData", self.about(3 * MS))
         if self.has("slow-step") and self.step == self.workload.steps // 2:
             self.host += 30 * MS
+        self.host += dict(self.workload.pauses).get(self.step, 0)
         pageable = self.has("pageable-copy")
         copy = self.launch("Memcpy HtoD", 3 * MS if pageable else 50 * US, "cudaMemcpyAsync")
         copy.copied_bytes, copy.pageable = 2 << 20, pageable
@@ -143,7 +147,7 @@ class Simulation:
         self.read_value("train.py(42): log_loss")
 
     def train_step(self) -> None:
-        self.pace = self.random.gauss(1, self.workload.drift)
+        self.pace = self.random.gauss(1, self.workload.drift) + max(0, self.workload.warm_up - self.step) / 2
         address = 0x7F0000000000 + (self.step << 24)
         self.prepare_step()
         self.run.allocations.append(Allocation(self.host, address, (self.step + 1) << 20))
@@ -188,6 +192,7 @@ def simulate_job(ranks: int, slow_rank: int | None, slow: Workload, usual: Workl
     for step in range(usual.steps):
         for member in members:
             member.step = step
+            member.host += member.workload.late_start
             member.run.ranges.append(Interval(f"ProfilerStep#{step}", member.host, None))
             member.prepare_step()
             for _ in range(member.workload.layers):
@@ -201,3 +206,14 @@ def simulate_job(ranks: int, slow_rank: int | None, slow: Workload, usual: Workl
     for rank, member in enumerate(members):
         member.run.rank, member.run.world_size = rank, ranks
     return [member.run for member in members]
+
+
+def simulate_benchmark(kernel: str, duration: int, calls: int = 100, seed: int = 0) -> Run:
+    """One kernel, timed call by call."""
+    simulation = Simulation(Workload(seed=seed))
+    for _ in range(calls):
+        simulation.call("cudaEventRecord", US)
+        simulation.launch(kernel, duration)
+        simulation.call("cudaEventRecord", US)
+        simulation.call("cudaEventSynchronize", max(0, simulation.gpu - simulation.host) + 2 * US)
+    return simulation.run

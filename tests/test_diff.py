@@ -1,10 +1,14 @@
+import random
 import subprocess
+from collections import Counter
 
 import pytest
 from support import PROGRAM, gpuwhy, pick, plain_build_only, simulated, table, tables, warnings_of, write
 
-from generator.run import Interval, Run
-from generator.workload import Workload, simulate
+from generator.run import MS, US, Interval, Op, Run
+from generator.workload import Workload, simulate, simulate_benchmark
+
+GATES = ("wall", "kernels", "each")
 
 
 def pair(folder, change, **settings):
@@ -13,7 +17,7 @@ def pair(folder, change, **settings):
     return write(folder, before, name="before"), write(folder, after, name="after")
 
 
-@pytest.mark.parametrize("grouping", ["kernel", "op", "range"])
+@pytest.mark.parametrize("grouping", ["kernel", "op", "range", "shape", "module"])
 def test_rows_add_up_exactly_across_formats(tmp_path, grouping):
     got = tables(
         "diff",
@@ -107,21 +111,120 @@ def test_another_gpu_or_profiler_is_a_warning(tmp_path):
 
 
 @plain_build_only
-def test_false_alarms_and_misses_over_200_pairs(tmp_path):
+def test_false_alarms_and_misses_of_each_gate_over_200_pairs(tmp_path):
     def run(seed, slowdown=1.0):
-        return simulated(
-            tmp_path, name=str(seed % 3), seed=seed, slowdown=slowdown, layers=2, steps=16, jitter=0.05, drift=0.02
-        )
+        dice = random.Random(seed)
+        pauses = tuple((dice.randrange(20), dice.randrange(2 * MS, 200 * MS)) for _ in range(dice.randrange(3)))
+        noise = {"jitter": 0.05, "drift": 0.02, "warm_up": dice.randrange(5), "pauses": pauses}
+        return simulated(tmp_path, name=str(seed % 3), seed=seed, slowdown=slowdown, layers=2, steps=20, **noise)
 
-    def fails(before, after):
-        status = subprocess.run([PROGRAM, "diff", before, after, "--fail-over", "5%"], capture_output=True).returncode
-        assert status in (0, 1)
-        return status
+    def failing_gates(before, after):
+        command = [PROGRAM, "diff", before, after, "--fail-over", "5%", "--gate"]
+        statuses = {gate: subprocess.run([*command, gate], capture_output=True).returncode for gate in GATES}
+        assert set(statuses.values()) <= {0, 1}
+        return statuses
 
-    alarms = caught = 0
+    alarms, caught = Counter(), Counter()
     for seed in range(0, 600, 3):
         before = run(seed)
-        alarms += fails(before, run(seed + 1))
-        caught += fails(before, run(seed + 2, slowdown=1.1))
-    print(f"{alarms} false alarms, {caught} caught")
-    assert alarms <= 2 and caught >= 190
+        alarms.update(failing_gates(before, run(seed + 1)))
+        caught.update(failing_gates(before, run(seed + 2, slowdown=1.1)))
+    print(f"false alarms: {alarms}, caught: {caught}")
+    assert all(alarms[gate] <= 2 and caught[gate] >= 190 for gate in GATES)
+
+
+def slow_down(name, factor):
+    def change(run):
+        for op in run.ops:
+            op.end = op.start + int((op.end - op.start) * factor) if op.name == name else op.end
+
+    return change
+
+
+def test_each_kernel_is_judged_by_itself(tmp_path):
+    after, before = pair(tmp_path, slow_down("rms_norm_kernel", 0.75))
+    gpuwhy("diff", before, after, "--fail-over", "5%", "--gate", "kernels")
+    each = ("diff", before, after, "--fail-over", "5%", "--gate", "each")
+    rows = tables(*each, status=1)["diff_each"]
+    assert [row["name"] for row in rows if row["fails"]] == ["rms_norm_kernel"]
+    assert rows[0]["change"] == pytest.approx(1 / 3, abs=0.02)
+    comment = gpuwhy(*each, "--format", "md", status=1).stdout
+    assert "| kernel | before | after | change | verdict |" in comment and "What moved" not in comment
+    assert "mean call" in gpuwhy(*each, "--mean", status=1).stdout
+    gpuwhy(*each, "--match", "gemm")
+
+
+def benchmark(folder, name, kernel, microseconds, pause=0):
+    run = simulate_benchmark(kernel, microseconds * US)
+    run.shift(pause + 10 * US)
+    run.calls.append(Interval("cudaMemcpyAsync", 0, US, correlation=9999))
+    run.ops.append(Op("Memcpy HtoD", 2 * US, 5 * US, 9999, copied_bytes=64))
+    return write(folder, run, name=name)
+
+
+def test_a_shorter_pause_does_not_hide_a_slower_kernel(tmp_path):
+    before, after = benchmark(tmp_path, "a", "old", 20, pause=900 * MS), benchmark(tmp_path, "b", "new", 60)
+    got = tables("diff", before, after, "--fail-over", "5%", status=1)
+    assert pick(got["diff_total"], "basis", "delta_share") == [("call", pytest.approx(2, abs=0.05))]
+    assert got["diff_gate"][0]["delta_ns"] == got["diff_total"][0]["delta_ns"]
+
+
+def test_a_side_that_lost_its_kernels_cannot_be_compared(tmp_path):
+    def lose(run):
+        run.ops = [op for op in run.ops if op.copied_bytes]
+
+    assert "no kernels" in gpuwhy("diff", *pair(tmp_path, lose), "--fail-over", "5%", status=4).stderr
+
+
+def test_runs_of_different_work_are_no_repeats(tmp_path):
+    for kernel in ("tile64", "tile128"):
+        benchmark(tmp_path / "base", kernel, kernel, 20)
+    after = benchmark(tmp_path, "after", "tile128", 20)
+    assert "different-work" in warnings_of("diff", tmp_path / "base", after)
+    gpuwhy("diff", tmp_path / "base", after, "--fail-over", "5%", status=4)
+
+
+def test_more_runs_give_a_column_for_each(tmp_path):
+    runs = [benchmark(tmp_path, f"v{i}", f"gemm_v{i}", time) for i, time in enumerate((60, 20, 30))]
+    (row,) = tables("diff", *runs)["diff_runs"]
+    assert [round(value, -4) for name, value in row.items() if name.endswith("_ns")] == [60 * US, 20 * US, 30 * US]
+    assert "The fastest is v1" in gpuwhy("diff", *runs).stdout
+    gpuwhy("diff", *runs, "--fail-over", "5%", status=2)
+
+
+def renamed(rows):
+    return {row["before_name"]: row["name"] for row in rows if row["match"] == "renamed"}
+
+
+def test_siblings_are_not_crossed_and_pair_decides_by_hand(tmp_path):
+    def rename(run):
+        for op in run.ops:
+            op.name = op.name.replace("sm90_gemm_bf16", "sm90_gemm_fp16")
+
+    sides = pair(tmp_path, rename)
+    assert renamed(table("diff", *sides)) == {
+        f"sm90_gemm_bf16_{tile}": f"sm90_gemm_fp16_{tile}" for tile in ("128x128", "128x256")
+    }
+    crossed = renamed(table("diff", *sides, "--pair", "128x128=128x256"))
+    assert crossed["sm90_gemm_bf16_128x128"] == "sm90_gemm_fp16_128x256"
+    assert "no kernel" in gpuwhy("diff", *sides, "--pair", "absent=gemm", status=2).stderr
+
+
+def test_thousands_of_renamed_kernels_find_their_own(tmp_path):
+    def side(stem):
+        return write(
+            tmp_path, Run(ops=[Op(f"{stem}{i}", 20 * i * US, (20 * i + 5) * US) for i in range(2000)]), name=stem
+        )
+
+    got = renamed(table("diff", side("fused_add_"), side("fused_add_mul_")))
+    assert got == {f"fused_add_{i}": f"fused_add_mul_{i}" for i in range(2000)}
+
+
+def test_a_replaced_kernel_is_not_named_as_the_cause(tmp_path):
+    def replace_gemms(run):
+        slow_down("flash_fwd_kernel", 0.5)(run)
+        for op in run.ops:
+            op.name = "nvjet_tst" if "gemm" in op.name else op.name
+
+    sentence = tables("diff", *pair(tmp_path, replace_gemms), "--gate", "kernels", "--fail-over", "5%")["diff_total"]
+    assert "flash_fwd_kernel" in sentence[0]["sentence"] and "gemm" not in sentence[0]["sentence"]

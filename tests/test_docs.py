@@ -7,9 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from support import BUILD, PROGRAM, ROOT, environment, gpuwhy, plain_build_only, simulated, tables, write
-
-from generator.workload import Workload, simulate_job
+from support import BUILD, PROGRAM, ROOT, environment, gpuwhy, plain_build_only, simulated, tables
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -21,9 +19,8 @@ def blocks(page, language):
 @pytest.fixture
 def folder(tmp_path):
     simulated(tmp_path, "data-loader", "sync", name="simulated.json")
-    for run in simulate_job(8, 5, Workload(steps=4, slowdown=1.2), Workload(steps=4)):
-        write(tmp_path / "job", run, name=f"rank{run.rank}.json")
-    for command in blocks("docs/investigation.md", "sh"):
+    commands = [line for page in PAGES for block in blocks(page, "sh") for line in block.splitlines()]
+    for command in (line for line in commands if line.startswith("python3 -m generator")):
         subprocess.run(
             [sys.executable, *shlex.split(command)[1:]], cwd=tmp_path, env=environment(PYTHONPATH=ROOT), check=True
         )

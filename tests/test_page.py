@@ -113,6 +113,7 @@ def test_ranks_have_a_heat_map(show, tmp_path):
         write(tmp_path / "job", run, name=f"{run.rank}.json")
     page = show("ranks", tmp_path / "job")
     assert each(page, ".heat canvas", "height") == [5] and each(page, ".heat canvas", "width") == [3]
+    assert len(each(page, ".timeline")) == 1 and each(page, ".source")[-1].startswith("1.json")
 
 
 def test_the_roofline_and_the_icicle(show, tmp_path):

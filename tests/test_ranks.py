@@ -1,4 +1,6 @@
+import itertools
 import os
+import random
 import shutil
 import sqlite3
 import subprocess
@@ -21,10 +23,17 @@ from support import (
     write,
 )
 
-from generator.run import Op, Run
+from generator.run import MS, US, Op, Run
 from generator.workload import Workload, simulate_job
 
 USUAL = Workload(steps=4, layers=3)
+CAUSES = {
+    "data-loader": {"faults": frozenset({"data-loader"})},
+    "host": {"faults": frozenset({"launch-bound"})},
+    "slower-kernels": {"slowdown": 1.4},
+    "more-work": {"layers": 5},
+    "started-late": {"late_start": 2 * MS},
+}
 
 
 def job(folder, ranks=4, slow_rank=2, format="kineto", **slow):
@@ -40,20 +49,12 @@ def without_paths(result):
     }
 
 
-@pytest.mark.parametrize(
-    "slow, cause",
-    [
-        ({"faults": frozenset({"data-loader"})}, "data-loader"),
-        ({"faults": frozenset({"launch-bound"})}, "host"),
-        ({"slowdown": 1.4}, "slower-kernels"),
-        ({"layers": 5}, "more-work"),
-    ],
-)
-def test_one_slow_rank_among_64_is_named_with_its_cause(tmp_path, slow, cause):
-    got = tables("ranks", job(tmp_path, 64, 37, **slow))
+@pytest.mark.parametrize("cause", CAUSES)
+def test_one_slow_rank_among_64_is_named_with_its_cause(tmp_path, cause):
+    got = tables("ranks", job(tmp_path, 64, 37, **CAUSES[cause]))
     assert pick(got["findings"], "id", "title") == [("straggler", "The other ranks wait for rank 37")]
     assert pick(got["ranks"][37:38], "arrived_last", "wait_ns", "late_because") == [(4, 0, cause)]
-    assert len(gpuwhy("ranks", tmp_path).stdout.splitlines()) < 35
+    assert len(gpuwhy("ranks", tmp_path).stdout.splitlines()) < 40
 
 
 def test_a_healthy_job_has_no_straggler(tmp_path):
@@ -63,10 +64,40 @@ def test_a_healthy_job_has_no_straggler(tmp_path):
 def test_ranks_come_from_file_names_and_need_no_common_clock(tmp_path):
     expected = pick(table("ranks", job(tmp_path / "a")), "rank", "wait_ns", "arrived_last")
     for run in simulate_job(4, 2, replace(USUAL, slowdown=1.4), USUAL):
-        for event in run.ops + run.calls + run.ranges:
-            event.start, event.end = event.start + run.rank * 7 * 10**9, event.end + run.rank * 7 * 10**9
+        run.shift(run.rank * 7 * 10**9)
         write(tmp_path / "b", run, "nsight", f"report_{run.rank}.sqlite")
     assert pick(table("ranks", tmp_path / "b"), "rank", "wait_ns", "arrived_last") == expected
+
+
+@plain_build_only
+def test_the_rank_and_its_cause_in_200_jobs_with_clocks_that_differ(tmp_path):
+    right = 0
+    for seed in range(200):
+        dice = random.Random(seed)
+        late, cause = dice.randrange(4), dice.choice(list(CAUSES))
+        usual = replace(USUAL, seed=4 * seed, jitter=0.05)
+        for run in simulate_job(4, late, replace(usual, **CAUSES[cause]), usual):
+            run.shift(dice.randrange(500 * MS))
+            write(tmp_path, run, name=f"rank{run.rank}.json")
+        got = tables("ranks", tmp_path)
+        right += (got["job"][0]["straggler"], got["ranks"][late]["late_because"]) == (late, cause)
+    print(f"{right} right")
+    assert right >= 190
+
+
+def test_a_late_start_shows_as_skew_and_as_idle_time(tmp_path):
+    got = tables("ranks", job(tmp_path, late_start=2 * MS))
+    assert pick(got["ranks"], "start_skew_ns") == pytest.approx([0, 0, 2 * MS, 0], abs=5 * US)
+    assert got["late_categories"][0]["category"] == "idle"
+
+
+def test_groups_that_were_not_recorded_are_those_that_end_together(tmp_path):
+    ops = []
+    for rank, start in itertools.product(range(4), range(0, 48 * MS, 8 * MS)):
+        ops.append(Op("gemm", start, start + 2 * MS, device=rank))
+        ops.append(Op("ncclDevKernel_AllReduce", start + 2 * MS, start + (3 if rank < 2 else 7) * MS, device=rank))
+    got = tables("ranks", write(tmp_path, Run(ops=ops), "nsight"))
+    assert pick(got["ranks"], "wait_ns") == [0] * 4 and set(pick(got["collectives"], "ranks")) == {2}
 
 
 def with_collectives(folder, rank, *collectives):
@@ -92,6 +123,13 @@ def test_groups_and_pairs_are_matched_apart(tmp_path):
         ("send_recv", 2, 1),
     ]
     assert pick(got["ranks"], "wait_ns") == [0, 200, 31, 3]
+
+
+def test_sibling_groups_with_one_name_are_told_apart_by_their_ranks(tmp_path):
+    for rank, duration in enumerate((100, 100, 900, 900)):
+        group = f'"Process Group Name": "tp", "Process Group Ranks": "[{rank & 2}, {rank | 1}]"'
+        with_collectives(tmp_path, rank, (duration, f'"Collective name": "allreduce", {group}'))
+    assert pick(table("ranks", tmp_path), "wait_ns") == [0] * 4
 
 
 def test_what_cannot_be_matched_is_counted(tmp_path):
