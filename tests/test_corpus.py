@@ -154,9 +154,8 @@ def test_ranks(tmp_path):
         got = tables("ranks", folder)
         assert len(got["collectives"]) == 8 and got["ranks"][7]["arrived_last"] >= 5
         assert pick(got["collective_waits"], "sequence", "rank", "wait_ns")[1] == (1, 1, pytest.approx(7.6e6, rel=0.01))
-    assert pick(table("ranks", real("nccl_4gpu"), "--whole"), "rank", "collectives") == [
-        (rank, 104) for rank in range(4)
-    ]
+    ranks = table("ranks", real("nccl_4gpu"), "--whole")  # neighbours, some of whose sends are buffered
+    assert [rank["collectives"] + rank["unmatched"] for rank in ranks] == [104] * 4
 
 
 @pytest.mark.parametrize("trace", [*TRACES, CORPUS / "kineto/dlrm_8_ranks"], ids=lambda path: path.name)
