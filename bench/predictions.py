@@ -1,4 +1,4 @@
-"""Predictions from the first recording of a pair, against the second. `python3 -m bench predictions` renews the docs."""
+"""Predictions from the first recording of a pair, against the second. `bench predictions` renews the docs."""
 
 import csv
 import json

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from . import WRITERS
 from .run import US
-from .workload import FAULTS, Workload, simulate, simulate_benchmark, simulate_job
+from .workload import FAULTS, Workload, observe, simulate, simulate_benchmark, simulate_job
 
 
 def main() -> None:
@@ -17,6 +17,7 @@ def main() -> None:
     parser.add_argument("--layers", type=int, default=12)
     parser.add_argument("--ranks", type=int, help="make PATH a job's folder, in which one rank has slower kernels")
     parser.add_argument("--kernel", metavar="NAME=MICROSECONDS", help="a benchmark of this kernel instead")
+    parser.add_argument("--sampled", action="store_true", help="with OS calls, CPU samples and GPU metrics (Nsight)")
     given = parser.parse_args()
     workload = Workload(seed=given.seed, steps=given.steps, layers=given.layers, faults=frozenset(given.fault))
     if given.ranks:
@@ -26,7 +27,7 @@ def main() -> None:
         name, microseconds = given.kernel.split("=")
         runs = {given.path: simulate_benchmark(name, round(float(microseconds) * US), seed=given.seed)}
     else:
-        runs = {given.path: simulate(workload)}
+        runs = {given.path: observe(simulate(workload)) if given.sampled else simulate(workload)}
     for path, run in runs.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         WRITERS[given.format](run, path)

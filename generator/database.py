@@ -13,11 +13,11 @@ def new_database(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def add_table(database: sqlite3.Connection, name: str, columns: str, rows: Iterable[Sequence[object]]) -> None:
-    """`columns` is names joined by spaces. One that ends in $ holds text, and `id` is the key."""
+    """`columns` is names joined by spaces. One ending in $ holds text, and `id` is the key, unlike `id#`."""
 
     def declare(column: str) -> str:
         kind = "TEXT" if column.endswith("$") else "INTEGER PRIMARY KEY" if column == "id" else "INTEGER"
-        return f'"{column.rstrip("$")}" {kind}'
+        return f'"{column.rstrip("$#")}" {kind}'
 
     database.execute(f"CREATE TABLE {name} ({', '.join(map(declare, columns.split()))})")
     database.executemany(f"INSERT INTO {name} VALUES ({', '.join('?' for _ in columns.split())})", rows)

@@ -1,11 +1,15 @@
+import sqlite3
 import struct
+from collections.abc import Iterator
 from pathlib import Path
 
 from .database import add_table, new_database
-from .run import COMPUTE_UNITS, GPU_NAME, PRIVATE, Op, Run, Strings
+from .run import COMPUTE_UNITS, GPU_NAME, METRICS, PRIVATE, Op, Run, Strings
 
 PUSH_POP, MARK = 59, 34
 DEVICE_MEMORY = 2
+OS_CALL = 27
+METRICS_SOURCE = 1 << 48 | 1 << 32
 
 
 def global_id(run: Run, thread: int = 0) -> int:
@@ -23,6 +27,47 @@ def event_rows(run: Run) -> tuple[list[tuple[int, int, int, int]], list[tuple[in
     return (
         [(wait.record, wait.event_stream, global_id(run), wait.event) for wait in run.waits],
         [(wait.call, wait.stream, global_id(run), wait.event) for wait in run.waits],
+    )
+
+
+def copy_kind(op: Op) -> int:
+    return 11 if op.migration_cause else 1
+
+
+def add_system_tables(database: sqlite3.Connection, run: Run, strings: Strings) -> None:
+    add_table(
+        database,
+        "OSRT_API",
+        "start end eventClass globalTid nameId",
+        [(call.start, call.end, OS_CALL, global_id(run, call.thread), strings(call.name)) for call in run.os_calls],
+    )
+    add_table(
+        database,
+        "COMPOSITE_EVENTS",
+        "id start globalTid cpuCycles",
+        [(number, sample.at, global_id(run, sample.thread), 1) for number, sample in enumerate(run.samples)],
+    )
+    add_table(
+        database,
+        "SAMPLING_CALLCHAINS",
+        "id# stackDepth symbol module",
+        [
+            (number, depth, strings(symbol), strings(module))
+            for number, sample in enumerate(run.samples)
+            for depth, (symbol, module) in enumerate(sample.stack)
+        ],
+    )
+    add_table(
+        database,
+        "TARGET_INFO_GPU_METRICS",
+        "typeId metricId metricName$",
+        [(METRICS_SOURCE, number, f"{name} [Throughput %]") for number, name in enumerate(METRICS) if run.metrics],
+    )
+    add_table(
+        database,
+        "GPU_METRICS",
+        "timestamp typeId metricId value",
+        [(at, METRICS_SOURCE, *reading) for at, values in run.metrics.items() for reading in enumerate(values)],
     )
 
 
@@ -47,9 +92,9 @@ def write_nsight_sqlite(run: Run, path: Path) -> None:
         add_table(
             database,
             "CUPTI_ACTIVITY_KIND_MEMCPY",
-            columns + "bytes copyKind srcKind dstKind",
+            columns + "bytes copyKind srcKind dstKind migrationCause",
             [
-                (*common(op), op.copied_bytes, 1, int(not op.pageable), DEVICE_MEMORY)
+                (*common(op), op.copied_bytes, copy_kind(op), int(not op.pageable), DEVICE_MEMORY, op.migration_cause)
                 for op in run.ops
                 if op.copied_bytes
             ],
@@ -78,6 +123,7 @@ def write_nsight_sqlite(run: Run, path: Path) -> None:
         add_table(
             database, "TARGET_INFO_GPU", "id cuDevice name$ smCount computeMajor", [(0, 0, GPU_NAME, COMPUTE_UNITS, 9)]
         )
+        add_system_tables(database, run, strings)
         add_table(database, "TARGET_INFO_SYSTEM_ENV", "name$ value$", [("DeviceEnvironment", PRIVATE)])
         add_table(database, "StringIds", "id value$", [(number, text) for text, number in strings.ids.items()])
 
@@ -112,7 +158,13 @@ def compressed_frame(data: bytes) -> bytes:
 def report_events(run: Run, strings: Strings) -> list[bytes]:
     def gpu_record(op: Op) -> bytes:
         if op.copied_bytes:
-            detail = 102, message((1, op.copied_bytes), (2, 1), (4, int(not op.pageable)), (5, DEVICE_MEMORY))
+            detail = 102, message(
+                (1, op.copied_bytes),
+                (2, copy_kind(op)),
+                (4, int(not op.pageable)),
+                (5, DEVICE_MEMORY),
+                (10, op.migration_cause),
+            )
         else:
             shape = zip((10, 11, 12, 13, 14, 15, 16, 17, 21), (op.blocks, 1, 1, 256, 1, 1, 0, 0, 32))
             detail = 101, message((1, strings(op.name)), *shape, (27, op.node_id or None))
@@ -169,12 +221,35 @@ def report_events(run: Run, strings: Strings) -> list[bytes]:
     ]
 
 
+def system_events(run: Run, strings: Strings) -> Iterator[bytes]:
+    for call in run.os_calls:
+        fields = (
+            (1, call.start),
+            (2, call.end),
+            (6, OS_CALL),
+            (7, strings(call.name)),
+            (13, global_id(run, call.thread)),
+        )
+        yield message((1, 48), (108, message(*fields)))
+    for sample in run.samples:
+        frames = [(4, message((1, strings(symbol)), (2, strings(module)))) for symbol, module in sample.stack]
+        yield message((1, 31), (104, message((1, sample.at), *frames, (11, global_id(run, sample.thread)))))
+
+
+def metrics_layout(strings: Strings) -> bytes:
+    values = [(3, message((1, strings(name)), (2, offset), (3, 1))) for offset, name in enumerate(METRICS)]
+    return message((1, METRICS_SOURCE), *values)
+
+
 def write_nsight_report(run: Run, path: Path, extra_events: tuple[bytes, ...] = (), version: str = "2025.5.1") -> None:
     strings = Strings()
-    events = [*report_events(run, strings), *extra_events]
-    frames = stored_frame(message((2, PRIVATE))) + stored_frame(message((1, len(events))))
+    events = [*report_events(run, strings), *system_events(run, strings), *extra_events]
+    layout = metrics_layout(strings) if run.metrics else None
+    frames = stored_frame(message((2, PRIVATE))) + stored_frame(message((1, len(events)), (14, layout)))
     for first in range(0, len(events), 500):
         frames += compressed_frame(message(*((1, event) for event in events[first : first + 500])))
+    for at, values in run.metrics.items():
+        frames += compressed_frame(message((2, message((1, METRICS_SOURCE), (2, at), (3, bytes(values))))))
     gpu = message((1, 0), (2, GPU_NAME), (14, COMPUTE_UNITS), (15, 0), (41, 9))
     sections = {
         "Raw Sampling Data": b"QDTEXT00"

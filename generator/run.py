@@ -7,6 +7,7 @@ MS = 1000 * US
 MAIN_THREAD = 4100
 COMPUTE_UNITS = 132
 GPU_NAME = "Simulated GPU"
+METRICS = ("GR Active", "SMs Active", "DRAM Read Bandwidth")
 PRIVATE = "GENERATED_PRIVATE_VALUE"  # stands wherever a profiler keeps the environment or the command line
 
 
@@ -32,6 +33,7 @@ class Op:
     copied_bytes: int = 0  # a copy to the device, if it is not 0
     pageable: bool = False
     device: int = 0
+    migration_cause: int = 0  # of unified memory, as Nsight Systems numbers them
     queue: int = 1  # the hardware's, which only ROCm records
     graph: int = 0
     node: int = 0
@@ -62,6 +64,13 @@ class Allocation:
 
 
 @dataclass
+class Sample:
+    at: int
+    stack: list[tuple[str, str]]  # symbol and module, the leaf first
+    thread: int = MAIN_THREAD
+
+
+@dataclass
 class Run:
     ops: list[Op] = field(default_factory=list)
     calls: list[Interval] = field(default_factory=list)
@@ -71,6 +80,10 @@ class Run:
     marks: list[Interval] = field(default_factory=list)
     allocations: list[Allocation] = field(default_factory=list)
     waits: list[Wait] = field(default_factory=list)
+    # Only Nsight Systems writes these three.
+    os_calls: list[Interval] = field(default_factory=list)
+    samples: list[Sample] = field(default_factory=list)
+    metrics: dict[int, tuple[int, int, int]] = field(default_factory=dict)  # by time: a percentage for each of METRICS
     pid: int = MAIN_THREAD
     rank: int | None = None
     world_size: int = 1

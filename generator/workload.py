@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from .run import COMPUTE_UNITS, MS, US, Allocation, Interval, Op, Run
+from .run import COMPUTE_UNITS, MS, PRIVATE, US, Allocation, Interval, Op, Run, Sample
 
 # Each is named after the finding that it should cause.
 FAULTS = (
@@ -217,3 +217,13 @@ def simulate_benchmark(kernel: str, duration: int, calls: int = 100, seed: int =
         simulation.call("cudaEventRecord", US)
         simulation.call("cudaEventSynchronize", max(0, simulation.gpu - simulation.host) + 2 * US)
     return simulation.run
+
+
+def observe(run: Run, period: int = 100 * US) -> Run:
+    """Adds what Nsight Systems would see of the machine: a thread that sleeps, and samples of the host and the GPU."""
+    end = max(op.end for op in run.ops)
+    run.os_calls.append(Interval("poll", 0, end, thread=run.pid + 1))
+    for at in range(period, end, period):
+        run.samples.append(Sample(at, [("memcpy", "/lib/libc.so.6"), ("train(int)", f"/home/{PRIVATE}/{PRIVATE}")]))
+        run.metrics[at] = (100, 90, 40) if any(op.start < at <= op.end for op in run.ops) else (0, 0, 0)
+    return run

@@ -22,7 +22,7 @@ static gw_parts profile_inputs(const struct gw_call *call, struct gw_session *se
     return gw_run_on_inputs(
         &(struct gw_task){run_profile, .session = session,
                           .context = &(struct profiling){report, call->query.by ? call->query.by : "kernel"},
-                          .selection = call->selection},
+                          .selection = call->selection, .skips_system = true},
         call->result);
 }
 

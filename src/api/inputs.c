@@ -17,12 +17,20 @@ struct reading {
     struct gw_error error;
 };
 
+static bool is_kept(const struct reading *reading)
+{
+    const struct gw_task *task = reading->task;
+
+    return task->keep || task->session->flags & GW_OPEN_KEEP ||
+           gw_equal(task->session->inputs.items[reading->index].path, "-");
+}
+
 static struct gw_import_options import_options(const struct reading *reading)
 {
     const struct gw_session *session = reading->task->session;
     return (struct gw_import_options){
         .threads = reading->threads,
-
+        .skips_system = reading->task->skips_system && !is_kept(reading),
         .use_nsys = session->flags & GW_OPEN_USE_NSYS,
         .progress = session->progress,
     };
@@ -186,7 +194,6 @@ static void read_input(void *context)
     struct reading *reading = context;
     const struct gw_task *task = reading->task;
     struct gw_session_input *input = &task->session->inputs.items[reading->index];
-    bool keep = task->keep || task->session->flags & GW_OPEN_KEEP || gw_equal(input->path, "-");
 
     reading->part = gw_result_new(gw_pool_new(reading->parent));
     reading->part->input = (int64_t)reading->index;
@@ -197,7 +204,7 @@ static void read_input(void *context)
     reading->input_pool = input->kept ? NULL : gw_pool_new(task->session->pool);
     struct gw_loaded *loaded = input->kept ? input->kept : load(reading);
 
-    if (keep) {
+    if (is_kept(reading)) {
         input->kept = loaded;
         reading->input_pool = NULL;
     }

@@ -317,6 +317,10 @@ static void answer_reports(struct gw_call *call)
     struct plan plan = make_plan(call);
     struct gw_task task = {run_plan, .session = call->session, .context = &plan, .selection = call->selection};
 
+    task.skips_system = true;
+    GW_EACH (report, plan.reports) {
+        task.skips_system &= !(*report)->uses_system;
+    }
     if (call->session->from_folder && call->session->inputs.count > 1 && plan.reports.count == 1 &&
         is_planned(&plan, &gw_whatif_report)) {
         answer_whatif_of_folder(call);

@@ -104,6 +104,7 @@ struct gw_task {
     const void *context;
     struct gw_selection_text selection; // the question's own
     bool keep;
+    bool skips_system; // it needs nothing of model/system.h
 };
 
 typedef GW_VECTOR(struct gw_result *) gw_parts;

@@ -47,6 +47,7 @@ struct gw_profile_item {
 struct gw_profile_member {
     int64_t process, device, rank;
     int64_t span_ns, busy_ns, compute_ns, communication_ns, data_ns, host_ns;
+    int64_t mpi_wait_ns;
 };
 
 // A kernel, or a category.

@@ -3,6 +3,7 @@
 #include "derive/collectives.h"
 #include "derive/focus.h"
 #include "derive/idle.h"
+#include "derive/mpi.h"
 #include "derive/names.h"
 
 #define KERNELS_KEPT 32
@@ -18,6 +19,7 @@ static const struct gw_column member_columns[] = {
     GW_COLUMN(communication_ns, GW_REQUIRED),
     GW_COLUMN(data_ns, GW_REQUIRED),
     GW_COLUMN(host_ns, GW_REQUIRED),
+    GW_COLUMN(mpi_wait_ns),
 };
 static const struct gw_table_spec members_table = GW_TABLE("profile_members", NULL, GW_UNSEEN, 0, member_columns);
 #undef ROW
@@ -139,8 +141,12 @@ static void add_member(struct reduction *reduction, struct gw_gpu_view *whole, s
     size_t gap = 0;
     struct gw_gap lead;
 
-    *member = (struct gw_profile_member){process->pid, gpu->device->number, process->rank,
-                                         gw_wall_ns(gw_timeline_of(gpu)), .busy_ns = gw_timeline_of(gpu)->busy_ns};
+    *member = (struct gw_profile_member){process->pid,
+                                         gpu->device->number,
+                                         process->rank,
+                                         gw_wall_ns(gw_timeline_of(gpu)),
+                                         .busy_ns = gw_timeline_of(gpu)->busy_ns,
+                                         .mpi_wait_ns = gw_mpi_wait_ns(gpu)};
     reduction->next = (struct gw_profile_collective){0};
     if (gw_lead_of(whole, &lead)) {
         add_idle(reduction, &lead, gw_timeline_of(gpu)->time.start_ns < lead.end_ns);

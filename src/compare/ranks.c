@@ -8,7 +8,7 @@
 struct row {
     const char *path, *late_because;
     int64_t rank, process, device, span_ns, busy_ns, idle_ns, compute_ns, exposed_comm_ns, data_ns, host_ns;
-    int64_t wait_ns, transfer_ns, arrived_last, caused_wait_ns, collectives, unmatched, start_skew_ns;
+    int64_t wait_ns, transfer_ns, arrived_last, caused_wait_ns, collectives, unmatched, start_skew_ns, mpi_wait_ns;
 };
 
 #define ROW struct row
@@ -20,6 +20,7 @@ static const struct gw_column columns[] = {
     GW_COLUMN(arrived_last, GW_SHOW | GW_SUM, "last"),
     GW_COLUMN(caused_wait_ns, GW_SHOW | GW_SUM, "held up"),
     GW_COLUMN(wait_ns, GW_SHOW),
+    GW_COLUMN(mpi_wait_ns, GW_SHOW, "in MPI"),
     GW_COLUMN(transfer_ns, GW_IF_ROOM),
     GW_COLUMN(compute_ns, GW_SHOW),
     GW_COLUMN(idle_ns, GW_SHOW),
@@ -116,6 +117,7 @@ static void add_ranks(struct gw_result *result, struct gw_pool *pool, const stru
 
     GW_EACH (rank, job->ranks) {
         const struct gw_profile_member *member = rank->member;
+        bool waits_are_known = rank->matched > 0 || member->mpi_wait_ns != GW_NULL;
 
         *GW_APPEND(pool, rows) = (struct row){rank->profile->path,
                                               lateness_names[main_lateness(rank)],
@@ -129,13 +131,14 @@ static void add_ranks(struct gw_result *result, struct gw_pool *pool, const stru
                                               member->communication_ns,
                                               member->data_ns,
                                               member->host_ns,
-                                              rank->matched ? rank->wait_ns : GW_NULL,
+                                              waits_are_known ? rank->wait_ns : GW_NULL,
                                               rank->matched ? rank->transfer_ns : GW_NULL,
                                               rank->arrived_last,
-                                              rank->matched ? rank->caused_ns : GW_NULL,
+                                              waits_are_known ? rank->caused_ns : GW_NULL,
                                               rank->matched,
                                               rank->unmatched,
-                                              gw_median(&rank->skews_ns)};
+                                              gw_median(&rank->skews_ns),
+                                              member->mpi_wait_ns};
     }
     GW_ADD_TABLE(result, &table, rows);
     GW_SORT_ROWS(pool, rows, caused_wait_ns, path);
@@ -284,13 +287,16 @@ static struct gw_finding straggler_finding(struct gw_pool *pool, const struct gw
 {
     enum gw_lateness cause = main_lateness(late);
     bool by_work = cause == GW_LATE_MORE_WORK || cause == GW_LATE_SLOWER_WORK;
+    const char *sign = late->arrived_last == 0
+                           ? "It waited far less in MPI than any other"
+                           : gw_format(pool, "It came last to %s of its %s", gw_count(late->arrived_last).text,
+                                       gw_counted(late->matched, "collective").text);
 
     return (struct gw_finding){"straggler",
                                late->caused_ns,
                                gw_ratio(late->caused_ns, span_ns),
                                gw_format(pool, "The other ranks wait for rank %lld", (long long)late->rank),
-                               gw_format(pool, "It came last to %s of its %s; %s%s.", gw_count(late->arrived_last).text,
-                                         gw_counted(late->matched, "collective").text, explanations[cause].because,
+                               gw_format(pool, "%s; %s%s.", sign, explanations[cause].because,
                                          by_work ? describe_slowest_kernel(pool, job, late) : ""),
                                late->profile->path,
                                explanations[cause].fix,
@@ -314,7 +320,8 @@ static struct verdict measure(const struct gw_job *job)
     }
     verdict.mean_span_ns = (int64_t)(sums_ns[0] / (double)verdict.ranks);
     verdict.mean_busy_ns = (int64_t)(sums_ns[1] / (double)verdict.ranks);
-    verdict.mean_wait_ns = verdict.collectives ? (int64_t)(sums_ns[2] / (double)verdict.ranks) : GW_NULL;
+    verdict.mean_wait_ns =
+        verdict.collectives || job->uses_mpi ? (int64_t)(sums_ns[2] / (double)verdict.ranks) : GW_NULL;
     return verdict;
 }
 
@@ -326,7 +333,7 @@ static const char *sentence_of(struct gw_pool *pool, const struct verdict *verdi
                            : "The one rank was",
         gw_percent(gw_ratio(verdict->mean_busy_ns, verdict->mean_span_ns)).text, gw_time(verdict->mean_span_ns).text);
 
-    if (verdict->collectives == 0) {
+    if (verdict->mean_wait_ns == GW_NULL) {
         return gw_format(pool, "%s; no collective could be matched, so waits are unknown.", busy);
     }
     if (verdict->straggler == GW_NULL) {
@@ -361,6 +368,7 @@ int64_t gw_compare_ranks(struct gw_result *result, struct gw_pool *pool, const g
     gw_match_collectives(pool, &job);
     gw_check_ranks(result, pool, profiles, &job);
     gw_settle_meetings(pool, &job);
+    gw_settle_mpi_waits(pool, &job);
     struct verdict verdict = measure(&job);
     bool stands_out;
     const struct gw_rank *late = find_straggler(&job, verdict.mean_busy_ns, &stands_out);

@@ -55,7 +55,7 @@ struct gw_meeting {
 struct gw_job {
     GW_VECTOR(struct gw_rank) ranks; // in order
     GW_VECTOR(struct gw_meeting) meetings;
-    bool infers_groups;
+    bool infers_groups, uses_mpi;
 };
 
 // Without its meetings.
@@ -66,6 +66,7 @@ void gw_check_ranks(struct gw_result *result, struct gw_pool *pool, const gw_pro
 void gw_match_collectives(struct gw_pool *pool, struct gw_job *job);
 void gw_align_clocks(struct gw_pool *pool, struct gw_job *job);
 void gw_settle_meetings(struct gw_pool *pool, struct gw_job *job);
+void gw_settle_mpi_waits(struct gw_pool *pool, struct gw_job *job);
 
 // One of the arrival's times on the common clock, or GW_NULL.
 static inline int64_t gw_aligned_ns(const struct gw_arrival *arrival, int64_t own_ns)

@@ -168,3 +168,59 @@ void gw_settle_meetings(struct gw_pool *pool, struct gw_job *job)
         note_skews(pool, meeting);
     }
 }
+
+// ---- MPI ----
+
+static int64_t own_time_ns(const struct gw_profile_member *member, enum gw_lateness cause)
+{
+    return cause == GW_LATE_DATA   ? member->data_ns
+           : cause == GW_LATE_HOST ? member->host_ns - member->mpi_wait_ns
+                                   : member->compute_ns;
+}
+
+static enum gw_lateness mpi_cause_of(struct gw_pool *pool, const struct gw_job *job, const struct gw_rank *late,
+                                     int64_t late_ns)
+{
+    static const enum gw_lateness causes[] = {GW_LATE_DATA, GW_LATE_HOST, GW_LATE_SLOWER_WORK};
+    enum gw_lateness cause = GW_LATE_UNKNOWN;
+    int64_t most_ns = late_ns / 100 * EXPLAINED_PERCENT;
+
+    for (size_t i = 0; i < GW_COUNT_OF(causes); i++) {
+        gw_numbers others = {0};
+
+        GW_EACH (rank, job->ranks) {
+            if (rank != late) {
+                *GW_APPEND(pool, others) = own_time_ns(rank->member, causes[i]);
+            }
+        }
+        int64_t excess_ns = own_time_ns(late->member, causes[i]) - gw_median(&others);
+
+        cause = excess_ns > most_ns ? causes[i] : cause;
+        most_ns = gw_max(most_ns, excess_ns);
+    }
+    return cause;
+}
+
+// MPI's calls record no peers to match. But the rank that the others wait for is the one that waits the least.
+void gw_settle_mpi_waits(struct gw_pool *pool, struct gw_job *job)
+{
+    struct gw_rank *late = job->ranks.items;
+    int64_t next_least_ns = INT64_MAX;
+    bool all_use_mpi = job->ranks.count > 1;
+
+    GW_EACH (rank, job->ranks) {
+        rank->wait_ns += gw_or(rank->member->mpi_wait_ns, 0);
+        job->uses_mpi |= rank->member->mpi_wait_ns != GW_NULL;
+        all_use_mpi &= rank->member->mpi_wait_ns != GW_NULL;
+        late = rank->member->mpi_wait_ns < late->member->mpi_wait_ns ? rank : late;
+    }
+    GW_EACH (rank, job->ranks) {
+        next_least_ns = rank == late ? next_least_ns : gw_min(next_least_ns, rank->member->mpi_wait_ns);
+    }
+    if (all_use_mpi && late->member->mpi_wait_ns < next_least_ns / 2) { // else all wait alike, for the messages
+        int64_t late_ns = next_least_ns - late->member->mpi_wait_ns;
+
+        late->caused_ns += late_ns;
+        late->caused_by_ns[mpi_cause_of(pool, job, late, late_ns)] += late_ns;
+    }
+}

@@ -12,9 +12,19 @@ struct gw_host_parts {
     GW_VECTOR(struct edge) edges;
 };
 
+struct gw_untraced {
+    uint32_t site;
+    struct gw_doings doings;
+};
+
+static struct gw_site_time *time_of(struct gw_blame *blame, enum gw_reason reason, uint32_t site)
+{
+    return GW_GROUP(blame->pool, blame->time_of_key, blame->times, gw_pair(reason, site), reason, site);
+}
+
 static void add_time(struct gw_blame *blame, enum gw_reason reason, uint32_t site, int64_t idle_ns)
 {
-    GW_GROUP(blame->pool, blame->time_of_key, blame->times, gw_pair(reason, site), reason, site)->idle_ns += idle_ns;
+    time_of(blame, reason, site)->idle_ns += idle_ns;
 }
 
 void gw_blame_gap(struct gw_blame *blame, const struct gw_gap *gap)
@@ -53,8 +63,33 @@ static void walk(struct gw_blame *blame, uint32_t thread, struct gw_span rest, i
         enum gw_reason reason = gw_host_reason(blame->facts, thread, rest.start_ns, &context);
         int64_t until_ns = gw_min(context.until_ns, rest.end_ns);
 
-        add_time(blame, reason, gw_site_of(blame->facts, &context), gaps * (until_ns - rest.start_ns));
+        uint32_t site = gw_site_of(blame->facts, &context);
+
+        add_time(blame, reason, site, gaps * (until_ns - rest.start_ns));
+        if (reason == GW_UNTRACED && blame->facts->trace->system.threads.count > 0) {
+            struct gw_untraced *untraced = GW_GROUP(blame->pool, blame->untraced_of_site, blame->untraced, site, site,
+                                                    {blame->pool, .trace = blame->facts->trace});
+
+            gw_add_doings(&untraced->doings, thread, (struct gw_span){rest.start_ns, until_ns}, gaps);
+        }
         rest.start_ns = until_ns;
+    }
+}
+
+// Time with no site of its own goes to the OS calls and the functions that the thread was in.
+static void explain_untraced(struct gw_blame *blame, struct gw_untraced *untraced)
+{
+    gw_settle_doings(&untraced->doings);
+    if (untraced->site != GW_NONE) {
+        time_of(blame, GW_UNTRACED, untraced->site)->doing = gw_doings_in_words(&untraced->doings);
+        return;
+    }
+    GW_EACH (doing, untraced->doings.all) {
+        if (doing->time_ns > 0) {
+            add_time(blame, GW_UNTRACED, GW_NONE, -doing->time_ns);
+            add_time(blame, GW_UNTRACED, gw_site_named(blame->facts, gw_doing_as_site(&untraced->doings, doing)),
+                     doing->time_ns);
+        }
     }
 }
 
@@ -72,6 +107,9 @@ gw_site_times gw_settle_blame(struct gw_blame *blame)
         }
         gw_release(parts->edges.items);
     }
+    GW_EACH (untraced, blame->untraced) {
+        explain_untraced(blame, untraced);
+    }
     return blame->times;
 }
 
@@ -87,7 +125,7 @@ uint32_t gw_top_site(struct gw_pool *pool, const gw_site_times *times, unsigned 
                              ? *GW_GROUP(scratch, sum_of_site, sums, time->site, 0) += time->idle_ns
                              : 0;
 
-        top = sum_ns > top.idle_ns ? (struct gw_site_time){time->reason, time->site, sum_ns} : top;
+        top = sum_ns > top.idle_ns ? (struct gw_site_time){time->reason, time->site, .idle_ns = sum_ns} : top;
     }
     return top.site;
 }
@@ -106,5 +144,5 @@ struct gw_site_time gw_main_site_of(struct gw_facts *facts, struct gw_pool *pool
     }
     enum gw_reason main = gw_main_reason(&idle);
 
-    return (struct gw_site_time){main, gw_top_site(scratch, &times, GW_REASON(main)), idle.reason_ns[main]};
+    return (struct gw_site_time){main, gw_top_site(scratch, &times, GW_REASON(main)), .idle_ns = idle.reason_ns[main]};
 }

@@ -1,12 +1,14 @@
 // Where the host was during a set of gaps. Each thread is walked once, however many devices' gaps overlap on it.
 #pragma once
 
+#include "derive/doings.h"
 #include "derive/idle.h"
 
 struct gw_site_time {
     enum gw_reason reason;
     uint32_t site;
     int64_t idle_ns;
+    const char *doing; // at a site with untraced time: gw_doings_in_words
 };
 
 typedef GW_VECTOR(struct gw_site_time) gw_site_times;
@@ -17,7 +19,8 @@ struct gw_blame {
     struct gw_pool *pool;
     gw_site_times times;
     GW_VECTOR(struct gw_host_parts) threads;
-    struct gw_map time_of_key, parts_of_thread;
+    GW_VECTOR(struct gw_untraced) untraced;
+    struct gw_map time_of_key, parts_of_thread, untraced_of_site;
 };
 
 void gw_blame_gap(struct gw_blame *blame, const struct gw_gap *gap);

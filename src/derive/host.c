@@ -278,6 +278,11 @@ uint32_t gw_site_of(struct gw_facts *facts, const struct gw_context *context)
     return named ? site_of_text(facts, named->name, false) : GW_NONE;
 }
 
+uint32_t gw_site_named(struct gw_facts *facts, const char *text)
+{
+    return gw_intern_text(facts->pool, &host_of(facts)->sites, text);
+}
+
 const char *gw_site_text(struct gw_facts *facts, uint32_t site)
 {
     return site == GW_NONE ? NULL : gw_interned(&facts->host->sites, site);

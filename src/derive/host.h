@@ -30,6 +30,7 @@ const struct gw_interval *gw_operator_of_op(struct gw_facts *facts, const struct
 
 // A site is a number, or GW_NONE, whose text is then NULL.
 uint32_t gw_site_of(struct gw_facts *facts, const struct gw_context *context);
+uint32_t gw_site_named(struct gw_facts *facts, const char *text);
 const char *gw_site_text(struct gw_facts *facts, uint32_t site);
 const char *gw_site_of_op(struct gw_facts *facts, const struct gw_op *op);
 

@@ -124,3 +124,10 @@ static inline bool gw_host_shows(const struct gw_view *view, uint32_t process, i
 {
     return gw_host_ns(view, process, (struct gw_span){at_ns, at_ns}) != GW_NULL;
 }
+
+// The same for any thread of the system. One of another program counts while the first process does.
+static inline int64_t gw_system_ns(const struct gw_view *view, uint32_t process, struct gw_span span)
+{
+    return view->trace->processes.count == 0 ? gw_length_ns(span)
+                                             : gw_host_ns(view, process == GW_NONE ? 0 : process, span);
+}

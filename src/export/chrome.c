@@ -1,103 +1,14 @@
+#include "export/chrome.h"
 #include "base/sort.h"
 #include "derive/host.h"
-#include "derive/view.h"
 #include "export/export.h"
 #include "io/json_stream.h"
 #include "render/render.h"
 
-#define FIRST_GPU_PID 9000000 // above any that Linux gives out
-#define FIRST_SPARE_PID 8000000
 #define MAX_LIST_DEPTH 8 // a list of tensors has 3
 #define MAX_LANES 64     // of one stream
 
-struct writer {
-    struct gw_view *view;
-    const struct gw_trace *trace;
-    struct gw_pool *pool;
-    struct gw_output *output;
-    struct gw_buffer *out;
-    int64_t *pids;    // for each process
-    bool **launched;  // for each thread and call: whether it launched an op of the view
-    int64_t shift_ns; // keeps times above zero
-    int64_t events, arrows;
-    struct gw_buffer list, unescaped, string;
-};
-
-struct track {
-    int64_t pid, tid;
-};
-
-static void put_number(struct gw_buffer *out, const char *key, int64_t value)
-{
-    if (value != GW_NULL) {
-        gw_put(out, out->bytes[out->length - 1] == '{' ? "\"" : ",\"");
-        gw_put(out, key);
-        gw_put(out, "\":");
-        gw_put_integer(out, value);
-    }
-}
-
-static void put_text(struct gw_buffer *out, const char *key, const char *text)
-{
-    if (text) {
-        gw_put(out, out->bytes[out->length - 1] == '{' ? "\"" : ",\"");
-        gw_put(out, key);
-        gw_put(out, "\":");
-        gw_put_json_string(out, text);
-    }
-}
-
-static void put_microseconds(struct gw_buffer *out, const char *key, int64_t ns)
-{
-    put_number(out, key, ns / GW_US);
-    gw_put_bytes(out, (char[]){'.', (char)('0' + ns / 100 % 10), (char)('0' + ns / 10 % 10), (char)('0' + ns % 10)}, 4);
-}
-
-// The caller adds args, and then calls end_event.
-static void begin_event(struct writer *writer, const char *phase, const char *category, const char *name,
-                        struct track track, struct gw_span span)
-{
-    struct gw_buffer *out = writer->out;
-
-    gw_put(out, writer->events++ ? ",\n{" : "\n{");
-    put_text(out, "ph", phase);
-    put_text(out, "cat", category);
-    put_text(out, "name", name);
-    put_number(out, "pid", track.pid);
-    put_number(out, "tid", track.tid);
-    put_microseconds(out, "ts", span.start_ns + writer->shift_ns);
-    if (*phase == 'X') {
-        put_microseconds(out, "dur", gw_length_ns(span));
-    } else if (*phase == 's' || *phase == 'f') {
-        put_number(out, "id", writer->arrows);
-        put_text(out, "bp", *phase == 'f' ? "e" : NULL);
-    } else if (*phase == 'i') {
-        put_text(out, "s", "t");
-    }
-    gw_put(out, ",\"args\":{");
-}
-
-static void end_event(const struct writer *writer)
-{
-    gw_put(writer->out, "}}");
-    gw_output_drain(writer->output);
-}
-
-static void name_track(struct writer *writer, const char *what, struct track track, const char *name)
-{
-    begin_event(writer, "M", NULL, what, track, (struct gw_span){-writer->shift_ns, 0});
-    put_text(writer->out, "name", name);
-    end_event(writer);
-}
-
-static struct track track_of(const struct writer *writer, uint32_t index)
-{
-    const struct gw_thread *thread = &writer->trace->threads.items[index];
-
-    return (struct track){writer->pids[thread->process], thread->tid < 0 ? FIRST_SPARE_PID + index : thread->tid};
-}
-
-static const char *label_of(const struct writer *writer, uint32_t process, const char *what)
+static const char *label_of(const struct chrome_writer *writer, uint32_t process, const char *what)
 {
     int64_t rank = writer->trace->processes.items[process].rank;
 
@@ -114,7 +25,8 @@ static void put_dimensions(struct gw_buffer *out, const char *key, const int64_t
     }
 }
 
-static void put_op(struct writer *writer, const struct gw_gpu_view *gpu, const struct gw_op *op, struct track track)
+static void put_op(struct chrome_writer *writer, const struct gw_gpu_view *gpu, const struct gw_op *op,
+                   struct chrome_track track)
 {
     static const char *const categories[] = {"kernel", "gpu_memcpy", "gpu_memset", "gpu_graph"};
     GW_LISTS_ALL(categories, GW_OP_KINDS);
@@ -124,41 +36,43 @@ static void put_op(struct writer *writer, const struct gw_gpu_view *gpu, const s
     const struct gw_work *work = gw_work_of(writer->trace, op);
     struct gw_buffer *out = writer->out;
 
-    begin_event(writer, "X", categories[op->kind], gw_text(writer->trace, op->name), track, gw_shown_span(gpu, op));
-    put_number(out, "device", gw_or(device->number, -1));
-    put_number(out, "process id", writer->pids[device->process]);
-    put_number(out, "stream", gw_or(work->stream, -1));
-    put_number(out, "correlation", op->correlation);
-    put_number(out, "hardware queue", work->queue);
-    put_number(out, "graph id", work->graph);
-    put_number(out, "graph node id", op->has_node ? (int64_t)op->node : GW_NULL);
+    chrome_begin_event(writer, "X", categories[op->kind], gw_text(writer->trace, op->name), track,
+                       gw_shown_span(gpu, op));
+    chrome_put_number(out, "device", gw_or(device->number, -1));
+    chrome_put_number(out, "process id", writer->pids[device->process]);
+    chrome_put_number(out, "stream", gw_or(work->stream, -1));
+    chrome_put_number(out, "correlation", op->correlation);
+    chrome_put_number(out, "hardware queue", work->queue);
+    chrome_put_number(out, "graph id", work->graph);
+    chrome_put_number(out, "graph node id", op->has_node ? (int64_t)op->node : GW_NULL);
     put_dimensions(out, "grid", work->grid);
     put_dimensions(out, "block", work->block);
-    put_number(out, "registers per thread", work->registers);
-    put_number(out, "shared memory", work->shared_bytes);
-    put_number(out, "bytes", work->bytes);
-    put_number(out, "kind", hip_kinds[work->direction]);
-    put_text(out, "Collective name", gw_text(writer->trace, work->collective));
-    put_text(out, "Process Group Name", gw_text(writer->trace, work->group));
-    put_text(out, "Process Group Ranks", gw_text(writer->trace, work->group_ranks));
-    put_number(out, "Group size", work->group_size);
-    put_number(out, "Dst Rank", work->peer);
-    put_number(out, "Seq", work->sequence);
-    put_text(out, "category", gw_category_text(writer->view->facts, op));
-    end_event(writer);
+    chrome_put_number(out, "registers per thread", work->registers);
+    chrome_put_number(out, "shared memory", work->shared_bytes);
+    chrome_put_number(out, "bytes", work->bytes);
+    chrome_put_number(out, "kind", hip_kinds[work->direction]);
+    chrome_put_text(out, "Collective name", gw_text(writer->trace, work->collective));
+    chrome_put_text(out, "Process Group Name", gw_text(writer->trace, work->group));
+    chrome_put_text(out, "Process Group Ranks", gw_text(writer->trace, work->group_ranks));
+    chrome_put_number(out, "Group size", work->group_size);
+    chrome_put_number(out, "Dst Rank", work->peer);
+    chrome_put_number(out, "Seq", work->sequence);
+    chrome_put_text(out, "category", gw_category_text(writer->view->facts, op));
+    chrome_end_event(writer);
 }
 
-static void put_arrow(struct writer *writer, const struct gw_gpu_view *gpu, const struct gw_op *op, struct track track)
+static void put_arrow(struct chrome_writer *writer, const struct gw_gpu_view *gpu, const struct gw_op *op,
+                      struct chrome_track track)
 {
     const struct gw_op_facts *link = gw_facts_of(gpu->view->facts, op);
 
     writer->arrows++;
     writer->launched[link->thread][link->launch] = true;
-    begin_event(writer, "s", "ac2g", "ac2g", track_of(writer, link->thread),
-                GW_SPAN_OF(gw_launch_of(gpu->view->facts, op)));
-    end_event(writer);
-    begin_event(writer, "f", "ac2g", "ac2g", track, gw_shown_span(gpu, op));
-    end_event(writer);
+    chrome_begin_event(writer, "s", "ac2g", "ac2g", chrome_track_of(writer, link->thread),
+                       GW_SPAN_OF(gw_launch_of(gpu->view->facts, op)));
+    chrome_end_event(writer);
+    chrome_begin_event(writer, "f", "ac2g", "ac2g", track, gw_shown_span(gpu, op));
+    chrome_end_event(writer);
 }
 
 // A viewer hides events that overlap on one row. So a stream gets as many rows as it needs.
@@ -167,15 +81,15 @@ struct stream {
     size_t lanes;
 };
 
-static void put_device(struct writer *writer, const struct gw_gpu_view *gpu)
+static void put_device(struct chrome_writer *writer, const struct gw_gpu_view *gpu)
 {
     const struct gw_device *device = gpu->device;
-    int64_t pid = FIRST_GPU_PID + GW_INDEX_OF(writer->trace->devices, device);
+    int64_t pid = CHROME_FIRST_GPU_PID + GW_INDEX_OF(writer->trace->devices, device);
     GW_VECTOR(struct stream) streams = {0};
     struct gw_map stream_of_number = {0};
 
-    name_track(
-        writer, "process_name", (struct track){pid, 0},
+    chrome_name_track(
+        writer, "process_name", (struct chrome_track){pid, 0},
         label_of(writer, device->process, gw_format(writer->pool, "GPU %lld", (long long)gw_or(device->number, 0))));
     GW_EACH_OP (op, gpu) {
         int64_t number = gw_stream_of(gw_work_of(writer->trace, op));
@@ -185,13 +99,13 @@ static void put_device(struct writer *writer, const struct gw_gpu_view *gpu)
         while (lane < stream->lanes && lane + 1 < MAX_LANES && stream->free_at_ns[lane] > op->start_ns) {
             lane++;
         }
-        struct track track = {pid, (int64_t)((size_t)GW_INDEX_OF(streams, stream) * MAX_LANES + lane + 1)};
+        struct chrome_track track = {pid, (int64_t)((size_t)GW_INDEX_OF(streams, stream) * MAX_LANES + lane + 1)};
 
         if (lane == stream->lanes) {
             stream->lanes++;
-            name_track(writer, "thread_name", track,
-                       gw_format(writer->pool, lane ? "stream %lld, overlapping" : "stream %lld",
-                                 (long long)gw_or(number, 0)));
+            chrome_name_track(writer, "thread_name", track,
+                              gw_format(writer->pool, lane ? "stream %lld, overlapping" : "stream %lld",
+                                        (long long)gw_or(number, 0)));
         }
         stream->free_at_ns[lane] = op->end_ns;
         put_op(writer, gpu, op, track);
@@ -204,7 +118,7 @@ static void put_device(struct writer *writer, const struct gw_gpu_view *gpu)
 // ---- The host ----
 
 // The list may be damaged, so it is written anew: its arrays, whole numbers and strings, and null for anything else.
-static void put_list_value(struct writer *writer, struct gw_json *json, int depth)
+static void put_list_value(struct chrome_writer *writer, struct gw_json *json, int depth)
 {
     struct gw_buffer *out = writer->out;
 
@@ -229,7 +143,7 @@ static void put_list_value(struct writer *writer, struct gw_json *json, int dept
     }
 }
 
-static void put_list(struct writer *writer, const char *key, uint32_t text)
+static void put_list(struct chrome_writer *writer, const char *key, uint32_t text)
 {
     if (text != GW_NONE) {
         writer->list.length = 0;
@@ -241,13 +155,14 @@ static void put_list(struct writer *writer, const char *key, uint32_t text)
     }
 }
 
-static void put_inputs(struct writer *writer, const struct gw_interval *operation)
+static void put_inputs(struct chrome_writer *writer, const struct gw_interval *operation)
 {
     const struct gw_inputs *inputs = gw_inputs_of(writer->trace, operation);
 
-    put_number(writer->out, "Fwd thread id", inputs->backward);
-    put_number(writer->out, "Sequence number", operation->sequence == GW_NONE ? GW_NULL : (int64_t)operation->sequence);
-    put_text(writer->out, "Call stack", gw_text(writer->trace, inputs->stack));
+    chrome_put_number(writer->out, "Fwd thread id", inputs->backward);
+    chrome_put_number(writer->out, "Sequence number",
+                      operation->sequence == GW_NONE ? GW_NULL : (int64_t)operation->sequence);
+    chrome_put_text(writer->out, "Call stack", gw_text(writer->trace, inputs->stack));
     put_list(writer, "Input Dims", inputs->shapes);
     put_list(writer, "Input type", inputs->types);
     put_list(writer, "Concrete Inputs", inputs->values);
@@ -255,14 +170,14 @@ static void put_inputs(struct writer *writer, const struct gw_interval *operatio
 }
 
 // In a piece cut out of a trace, an interval is cut to that piece too.
-static struct gw_span shown_part(const struct writer *writer, uint32_t process, struct gw_span span)
+static struct gw_span shown_part(const struct chrome_writer *writer, uint32_t process, struct gw_span span)
 {
     const gw_spans *windows = writer->view->cut_in_time ? &writer->view->host_windows[process].spans : NULL;
 
     return windows && windows->count ? gw_clip(span, gw_extent_of(windows)) : span;
 }
 
-static void put_intervals(struct writer *writer, uint32_t index, enum gw_interval_kind kind)
+static void put_intervals(struct chrome_writer *writer, uint32_t index, enum gw_interval_kind kind)
 {
     static const char *const categories[] = {"cuda_runtime", "cpu_op", "python_function", "user_annotation"};
     GW_LISTS_ALL(categories, GW_INTERVAL_KINDS);
@@ -274,19 +189,20 @@ static void put_intervals(struct writer *writer, uint32_t index, enum gw_interva
         if (!needed && gw_host_ns(writer->view, thread->process, GW_SPAN_OF(interval)) == GW_NULL) {
             continue;
         }
-        begin_event(writer, "X", categories[kind], gw_text(writer->trace, interval->name), track_of(writer, index),
-                    kind == GW_CALL ? GW_SPAN_OF(interval) : shown_part(writer, thread->process, GW_SPAN_OF(interval)));
+        chrome_begin_event(
+            writer, "X", categories[kind], gw_text(writer->trace, interval->name), chrome_track_of(writer, index),
+            kind == GW_CALL ? GW_SPAN_OF(interval) : shown_part(writer, thread->process, GW_SPAN_OF(interval)));
         if (kind == GW_OPERATOR) {
             put_inputs(writer, interval);
         }
-        put_number(writer->out, "correlation", kind == GW_CALL ? interval->correlation : GW_NULL);
-        put_number(writer->out, "from library", kind == GW_RANGE && interval->from_library ? 1 : GW_NULL);
-        end_event(writer);
+        chrome_put_number(writer->out, "correlation", kind == GW_CALL ? interval->correlation : GW_NULL);
+        chrome_put_number(writer->out, "from library", kind == GW_RANGE && interval->from_library ? 1 : GW_NULL);
+        chrome_end_event(writer);
     }
 }
 
 // Each is drawn inside its call.
-static void put_waits(struct writer *writer, uint32_t index)
+static void put_waits(struct chrome_writer *writer, uint32_t index)
 {
     const struct gw_thread *thread = &writer->trace->threads.items[index];
     const struct gw_process *process = &writer->trace->processes.items[thread->process];
@@ -297,25 +213,25 @@ static void put_waits(struct writer *writer, uint32_t index)
 
         if (wait && wait->correlation == call->correlation &&
             gw_host_ns(writer->view, thread->process, GW_SPAN_OF(call)) != GW_NULL) {
-            begin_event(writer, "X", "cuda_sync", "Wait", track_of(writer, index), GW_SPAN_OF(call));
-            put_number(writer->out, "device", -1);
-            put_number(writer->out, "process id", writer->pids[thread->process]);
-            put_number(writer->out, "correlation", wait->correlation);
-            put_number(writer->out, "stream", wait->stream);
-            put_number(writer->out, "wait_on_stream", wait->event_stream);
-            put_number(writer->out, "wait_on_cuda_event_record_corr_id", wait->event_correlation);
-            end_event(writer);
+            chrome_begin_event(writer, "X", "cuda_sync", "Wait", chrome_track_of(writer, index), GW_SPAN_OF(call));
+            chrome_put_number(writer->out, "device", -1);
+            chrome_put_number(writer->out, "process id", writer->pids[thread->process]);
+            chrome_put_number(writer->out, "correlation", wait->correlation);
+            chrome_put_number(writer->out, "stream", wait->stream);
+            chrome_put_number(writer->out, "wait_on_stream", wait->event_stream);
+            chrome_put_number(writer->out, "wait_on_cuda_event_record_corr_id", wait->event_correlation);
+            chrome_end_event(writer);
         }
     }
 }
 
-static void put_instants(struct writer *writer)
+static void put_instants(struct chrome_writer *writer)
 {
     GW_EACH (mark, writer->trace->marks) {
         if (gw_host_shows(writer->view, writer->trace->threads.items[mark->thread].process, mark->at_ns)) {
-            begin_event(writer, "i", "cpu_instant_event", gw_text(writer->trace, mark->name),
-                        track_of(writer, mark->thread), (struct gw_span){mark->at_ns, 0});
-            end_event(writer);
+            chrome_begin_event(writer, "i", "cpu_instant_event", gw_text(writer->trace, mark->name),
+                               chrome_track_of(writer, mark->thread), (struct gw_span){mark->at_ns, 0});
+            chrome_end_event(writer);
         }
     }
     GW_EACH (event, writer->trace->memory) {
@@ -325,44 +241,48 @@ static void put_instants(struct writer *writer)
         uint32_t thread =
             event->thread == GW_NONE ? gw_main_thread(writer->view->facts, event->process) : event->thread;
 
-        begin_event(writer, "i", "cpu_instant_event", event->action == GW_OUT_OF_MEMORY ? "[OutOfMemory]" : "[memory]",
-                    thread == GW_NONE ? (struct track){writer->pids[event->process], 0} : track_of(writer, thread),
-                    (struct gw_span){event->at_ns, 0});
-        put_number(writer->out, "Bytes", gw_multiply(event->bytes, event->action == GW_FREE ? -1 : 1));
-        put_number(writer->out, "freed", event->action == GW_FREE ? 1 : GW_NULL);
-        put_number(writer->out, "Addr", event->address);
-        put_number(writer->out, "Total Allocated", event->allocated_bytes);
-        put_number(writer->out, "Total Reserved", event->reserved_bytes);
-        put_number(writer->out, "Device Id", gw_or(event->device, -1));
-        put_number(writer->out, "Device Type", event->device != GW_NULL);
-        end_event(writer);
+        chrome_begin_event(writer, "i", "cpu_instant_event",
+                           event->action == GW_OUT_OF_MEMORY ? "[OutOfMemory]" : "[memory]",
+                           thread == GW_NONE ? (struct chrome_track){writer->pids[event->process], 0}
+                                             : chrome_track_of(writer, thread),
+                           (struct gw_span){event->at_ns, 0});
+        chrome_put_number(writer->out, "Bytes", gw_multiply(event->bytes, event->action == GW_FREE ? -1 : 1));
+        chrome_put_number(writer->out, "freed", event->action == GW_FREE ? 1 : GW_NULL);
+        chrome_put_number(writer->out, "Addr", event->address);
+        chrome_put_number(writer->out, "Total Allocated", event->allocated_bytes);
+        chrome_put_number(writer->out, "Total Reserved", event->reserved_bytes);
+        chrome_put_number(writer->out, "Device Id", gw_or(event->device, -1));
+        chrome_put_number(writer->out, "Device Type", event->device != GW_NULL);
+        chrome_end_event(writer);
     }
 }
 
-static void put_host(struct writer *writer)
+static void put_host(struct chrome_writer *writer)
 {
     const struct gw_trace *trace = writer->trace;
 
     for (uint32_t process = 0; process < trace->processes.count; process++) {
-        name_track(writer, "process_name", (struct track){writer->pids[process], 0}, label_of(writer, process, "host"));
+        chrome_name_track(writer, "process_name", (struct chrome_track){writer->pids[process], 0},
+                          label_of(writer, process, "host"));
         GW_EACH (span, trace->processes.items[process].loading) {
             if (gw_host_ns(writer->view, process, *span) != GW_NULL) {
-                begin_event(writer, "X", "overhead", "Module Loading", (struct track){writer->pids[process], 0}, *span);
-                end_event(writer);
+                chrome_begin_event(writer, "X", "overhead", "Module Loading",
+                                   (struct chrome_track){writer->pids[process], 0}, *span);
+                chrome_end_event(writer);
             }
         }
         GW_EACH (span, trace->processes.items[process].overhead) {
             if (gw_host_ns(writer->view, process, *span) != GW_NULL) {
-                begin_event(writer, "X", "overhead", "Instrumentation", (struct track){writer->pids[process], 0},
-                            *span);
-                end_event(writer);
+                chrome_begin_event(writer, "X", "overhead", "Instrumentation",
+                                   (struct chrome_track){writer->pids[process], 0}, *span);
+                chrome_end_event(writer);
             }
         }
     }
     for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
         if (trace->threads.items[thread].name != GW_NONE && trace->threads.items[thread].intervals[GW_CALL].count > 0) {
-            name_track(writer, "thread_name", track_of(writer, thread),
-                       gw_text(trace, trace->threads.items[thread].name));
+            chrome_name_track(writer, "thread_name", chrome_track_of(writer, thread),
+                              gw_text(trace, trace->threads.items[thread].name));
         }
         for (int kind = GW_INTERVAL_KINDS; kind-- > 0;) { // the outer kinds first, for ties
             put_intervals(writer, thread, (enum gw_interval_kind)kind);
@@ -385,37 +305,38 @@ static int64_t *choose_pids(struct gw_pool *pool, const struct gw_trace *trace)
 
         pids[process] = gw_pid_of(trace, process) == GW_NULL ? -1 - (int64_t)process
                         : *owner == GW_NONE                  ? gw_pid_of(trace, process)
-                                                             : FIRST_SPARE_PID + process;
+                                                             : CHROME_FIRST_SPARE_PID + process;
         *owner = process;
     }
     return pids;
 }
 
-static void put_metadata(const struct writer *writer)
+static void put_metadata(const struct chrome_writer *writer)
 {
     const struct gw_trace *trace = writer->trace;
     struct gw_buffer *out = writer->out;
 
     gw_put(out, "{\"schemaVersion\":1,\"displayTimeUnit\":\"ns\"");
-    put_number(out, "baseTimeNanoseconds", gw_add(trace->epoch_ns, -writer->shift_ns));
+    chrome_put_number(out, "baseTimeNanoseconds", gw_add(trace->epoch_ns, -writer->shift_ns));
     gw_put(out, ",\"distributedInfo\":{");
-    put_number(out, "rank",
-               writer->view->gpus.count == 1 ? trace->processes.items[writer->view->gpus.items[0].device->process].rank
-                                             : GW_NULL);
-    put_number(out, "world_size", trace->world_size);
+    chrome_put_number(out, "rank",
+                      writer->view->gpus.count == 1
+                          ? trace->processes.items[writer->view->gpus.items[0].device->process].rank
+                          : GW_NULL);
+    chrome_put_number(out, "world_size", trace->world_size);
     gw_put(out, "},\"deviceProperties\":[");
     GW_EACH (gpu, writer->view->gpus) {
         const struct gw_device *device = gpu->device;
 
         gw_put(out, gpu == writer->view->gpus.items ? "{" : ",{");
-        put_number(out, "id", device->number);
-        put_number(out, "process id",
-                   gw_pid_of(trace, device->process) == GW_NULL ? GW_NULL : writer->pids[device->process]);
-        put_text(out, "name", gw_gpu_name(writer->pool, trace, &device->gpu));
-        put_number(out, "numSms", device->gpu.units);
-        put_number(out, "totalGlobalMem", device->gpu.memory_bytes);
-        put_number(out, "computeMajor", device->gpu.major);
-        put_number(out, "computeMinor", device->gpu.minor);
+        chrome_put_number(out, "id", device->number);
+        chrome_put_number(out, "process id",
+                          gw_pid_of(trace, device->process) == GW_NULL ? GW_NULL : writer->pids[device->process]);
+        chrome_put_text(out, "name", gw_gpu_name(writer->pool, trace, &device->gpu));
+        chrome_put_number(out, "numSms", device->gpu.units);
+        chrome_put_number(out, "totalGlobalMem", device->gpu.memory_bytes);
+        chrome_put_number(out, "computeMajor", device->gpu.major);
+        chrome_put_number(out, "computeMinor", device->gpu.minor);
         gw_put_char(out, '}');
     }
     gw_put(out, "],\"traceEvents\":[");
@@ -425,14 +346,14 @@ void gw_export_chrome(struct gw_view *view, struct gw_output *output)
 {
     GW_SCRATCH struct gw_pool *scratch = gw_pool_new(view->pool);
     const struct gw_trace *trace = view->trace;
-    struct writer writer = {view,
-                            trace,
-                            scratch,
-                            output,
-                            &output->buffer,
-                            choose_pids(scratch, trace),
-                            GW_NEW_ARRAY(scratch, bool *, trace->threads.count),
-                            .shift_ns = gw_max(0, -trace->time.start_ns)};
+    struct chrome_writer writer = {view,
+                                   trace,
+                                   scratch,
+                                   output,
+                                   &output->buffer,
+                                   choose_pids(scratch, trace),
+                                   GW_NEW_ARRAY(scratch, bool *, trace->threads.count),
+                                   .shift_ns = gw_max(0, -trace->time.start_ns)};
 
     for (size_t thread = 0; thread < trace->threads.count; thread++) {
         writer.launched[thread] = GW_NEW_ARRAY(scratch, bool, trace->threads.items[thread].intervals[GW_CALL].count);
@@ -447,5 +368,6 @@ void gw_export_chrome(struct gw_view *view, struct gw_output *output)
         put_device(&writer, gpu);
     }
     put_host(&writer);
+    chrome_put_system(&writer);
     gw_put(writer.out, "\n]}\n");
 }

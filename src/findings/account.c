@@ -131,6 +131,26 @@ const char *gw_how_often(const struct gw_account *account)
                : GW_SAY("%s times, for up to %s", gw_count(account->count).text, gw_time(account->worst_ns).text);
 }
 
+const char *gw_what_host_did(const struct gw_account *account)
+{
+    struct gw_facts *facts = account->inquiry->facts;
+    struct gw_doings doings = {account->inquiry->pool, .trace = facts->trace};
+
+    for (size_t i = 0; facts->trace->system.threads.count > 0 && i < account->gaps.count; i++) {
+        const struct gw_gap *gap = account->gaps.items[i];
+        struct gw_span parts[GW_CAUSES];
+
+        gw_split_gap(facts, gap, parts);
+        if (gw_length_ns(parts[GW_HOST]) > 0) {
+            gw_add_doings(&doings, gw_facts_of(facts, gw_op_after(facts->trace, gap))->thread, parts[GW_HOST], 1);
+        }
+    }
+    gw_settle_doings(&doings);
+    const char *words = gw_doings_in_words(&doings);
+
+    return words ? GW_SAY(" The host was %s.", words) : "";
+}
+
 const char *gw_profiler_caveat(const struct gw_account *account)
 {
     return gw_has_recorded(account->inquiry->trace, GW_RECORD_FRAMES)

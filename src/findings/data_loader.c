@@ -28,6 +28,7 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
                                    "is probably the data loader.",
                                    gw_how_often(account));
     }
+    finding->evidence = GW_SAY("%s%s", finding->evidence, gw_what_host_did(account));
     finding->fix =
         single ? "Give the DataLoader num_workers > 0 and pin_memory=True, so that batches are made ahead."
         : gw_uses_pytorch(account)

@@ -10,15 +10,16 @@ static int64_t claim(struct gw_account *account, const struct gw_idle_case *idle
 static bool describe(const struct gw_account *account, struct gw_finding *finding)
 {
     const struct gw_trace *trace = account->inquiry->trace;
-    bool can_say_where = gw_has_recorded(trace, GW_RECORD_FRAMES);
+    const char *doing = gw_what_host_did(account);
+    bool can_say_where = gw_has_recorded(trace, GW_RECORD_FRAMES) || *doing;
     enum gw_record missing = trace->format->how_to_record[GW_RECORD_FRAMES] ? GW_RECORD_FRAMES : GW_RECORD_RANGES;
 
     finding->title = "The GPU waits for other work on the host";
     finding->evidence =
-        GW_SAY("The host launched nothing for %s from %s on%s.%s", gw_time(account->worst_ns).text,
+        GW_SAY("The host launched nothing for %s from %s on%s.%s%s", gw_time(account->worst_ns).text,
                gw_time(account->worst.start_ns).text,
                account->count > 1 ? GW_SAY(", the longest of %s such stretches", gw_count(account->count).text) : "",
-               gw_profiler_caveat(account));
+               doing, gw_profiler_caveat(account));
     finding->fix = GW_SAY(
         "%s%s",
         account->inquiry->focus->cut == GW_STEADY_STEPS

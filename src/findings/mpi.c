@@ -52,7 +52,9 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
 static bool describe_wait(const struct gw_account *account, struct gw_finding *finding)
 {
     finding->title = "The GPU waits while the host is in MPI";
-    finding->evidence = GW_SAY("That happened %s, with nothing queued.", gw_how_often(account));
+    finding->evidence = GW_SAY("The host was waiting in %s with nothing queued %s.",
+                               gw_starts_with(finding->site ? finding->site : "", "MPI_") ? finding->site : "MPI",
+                               gw_how_often(account));
     finding->fix = "Launch the work that needs no message before waiting for one. `gpuwhy ranks` shows who is late.";
     return true;
 }

@@ -103,5 +103,6 @@ const char *gw_top_op_name(const struct gw_account *account);
 // "12 times, for up to 3 ms"
 const char *gw_how_often(const struct gw_account *account);
 
-// A sentence with a space before it, or nothing.
+// Each is a sentence with a space before it, or nothing. The first is from OS calls and CPU samples.
+const char *gw_what_host_did(const struct gw_account *account);
 const char *gw_profiler_caveat(const struct gw_account *account);

@@ -60,9 +60,10 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
                          ? "One step is much slower than the rest"
                          : GW_SAY("%s steps are much slower than the rest", gw_count(state->slow_steps).text);
     finding->evidence = GW_SAY(
-        "Step %lld took %s against the usual %s: %s.", (long long)step->number,
+        "Step %lld took %s against the usual %s: %s.%s", (long long)step->number,
         gw_time(gw_length_ns(step->window)).text, gw_time(gw_length_ns(state->its_typical->window)).text,
-        gw_step_difference(account->inquiry->pool, account->inquiry->facts, state->device, step, state->its_typical));
+        gw_step_difference(account->inquiry->pool, account->inquiry->facts, state->device, step, state->its_typical),
+        gw_what_host_did(account));
     finding->fix = GW_SAY("Look at that step alone with --steps %lld.", (long long)step->number);
     finding->start_ns = step->window.start_ns;
     finding->end_ns = step->window.end_ns;

@@ -1,14 +1,10 @@
 // Unified memory that moves on demand.
+#include "derive/migrations.h"
 #include "findings/rule.h"
-
-static bool is_on_demand(const struct gw_work *work)
-{
-    return work->migration && work->migration != GW_PREFETCHED;
-}
 
 static int64_t claim(struct gw_account *account, const struct gw_idle_case *idle)
 {
-    return is_on_demand(gw_work_of(account->inquiry->trace, idle->next)) ? idle->left.reason_ns[GW_UNLINKED] : 0;
+    return gw_moves_on_demand(gw_work_of(account->inquiry->trace, idle->next)) ? idle->left.reason_ns[GW_UNLINKED] : 0;
 }
 
 static void shorten_kernel(struct gw_account *account, const struct gw_op *kernel, int64_t held_ns)
@@ -20,20 +16,24 @@ static void shorten_kernel(struct gw_account *account, const struct gw_op *kerne
     }
 }
 
-// A kernel that faults stands still while its pages come, so a migration beside it is not hidden.
+// A migration beside a kernel is not hidden.
 static void examine(struct gw_account *account, struct gw_gpu_view *gpu)
 {
+    struct gw_faulting faulting = {NULL};
     const struct gw_op *kernel = NULL;
     int64_t held_ns = 0;
 
     GW_EACH_OP (op, gpu) {
-        if (op->kind == GW_KERNEL) {
+        const struct gw_op *held = gw_held_up_by(&faulting, gpu->view->trace, op);
+
+        if (held && held != kernel) {
             shorten_kernel(account, kernel, held_ns);
-            kernel = op;
+            kernel = held;
             held_ns = 0;
-        } else if (op->kind == GW_COPY && is_on_demand(gw_work_of(account->inquiry->trace, op))) {
+        }
+        if (op->kind == GW_COPY && gw_moves_on_demand(gw_work_of(gpu->view->trace, op))) {
             gw_charge(account, gw_shown_ns(gpu, op), op, GW_SPAN_OF(op));
-            held_ns += kernel && op->end_ns <= kernel->end_ns ? GW_DURATION(op) : 0;
+            held_ns += held ? GW_DURATION(op) : 0;
         }
     }
     shorten_kernel(account, kernel, held_ns);

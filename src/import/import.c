@@ -33,6 +33,17 @@ const struct gw_importer *gw_importer_for(const struct gw_input *input)
     return NULL;
 }
 
+// A table of events is one with a time.
+static void count_unread_tables(struct gw_database *database, struct gw_trace *trace)
+{
+    GW_EACH (table, *gw_database_tables(database)) {
+        if (gw_database_has_column(database, *table, "start") ||
+            gw_database_has_column(database, *table, "timestamp")) {
+            gw_count_unread(trace, *table, gw_database_count_unread(database, *table));
+        }
+    }
+}
+
 struct gw_trace *gw_import(struct gw_pool *pool, struct gw_input *input)
 {
     const struct gw_importer *importer = gw_importer_for(input);
@@ -49,6 +60,9 @@ struct gw_trace *gw_import(struct gw_pool *pool, struct gw_input *input)
     if (input->database) {
         trace->notices[GW_DAMAGED_PAGES] = gw_database_is_damaged(input->database);
         trace->notices[GW_LOG_OUT_OF_REACH] = gw_database_may_lack_log(input->database);
+    }
+    if (input->database && !input->options.skips_system) {
+        count_unread_tables(input->database, trace);
     }
     gw_add_property(trace, "compression", gw_source_compression(input->source));
     gw_recover_operators(input->pool, trace);

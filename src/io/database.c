@@ -221,6 +221,7 @@ const char *gw_database_select_list(struct gw_database *database, const char *ta
     gw_texts present = columns_of(database, table);
     struct gw_buffer list = {.pool = database->pool};
 
+    *GW_APPEND(database->pool, database->read) = gw_copy_text(database->pool, table);
     for (struct gw_slice rest = gw_slice_of(columns), part; gw_split(&rest, ' ', &part);) {
         const char *name = gw_copy_bytes(database->pool, part.bytes, part.length);
 
@@ -251,6 +252,17 @@ struct gw_rows *gw_select(struct gw_database *database, const char *table, const
 struct gw_rows *gw_select_by_key(struct gw_database *database, const char *table, const char *columns)
 {
     return select_where(database, table, columns, true);
+}
+
+int64_t gw_database_count_unread(struct gw_database *database, const char *table)
+{
+    if (is_among(&database->read, table)) {
+        return 0;
+    }
+    struct gw_rows *rows =
+        query(database, gw_format(database->pool, "SELECT count(*) FROM %s", gw_sql_quoted(database->pool, table)));
+
+    return sqlite3_step(rows->statement) == SQLITE_ROW ? sqlite3_column_int64(rows->statement, 0) : 0;
 }
 
 bool gw_next_row(struct gw_rows *rows)

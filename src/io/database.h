@@ -20,6 +20,8 @@ bool gw_database_may_lack_log(const struct gw_database *database);
 const char *gw_log_path_of(struct gw_pool *pool, const char *path);
 
 const gw_texts *gw_database_tables(const struct gw_database *database);
+// The number of rows of a table that nothing has been read from; else, or if it is damaged, 0.
+int64_t gw_database_count_unread(struct gw_database *database, const char *table);
 bool gw_database_has_table(const struct gw_database *database, const char *table);
 bool gw_database_has_column(struct gw_database *database, const char *table, const char *column);
 

@@ -19,6 +19,7 @@ struct gw_database {
     sqlite3 *of_worker[GW_MAX_THREADS];
     gw_texts tables;
     struct gw_intern checked; // the tables whose pages have been
+    gw_texts read;
     atomic_bool damaged;
 };
 

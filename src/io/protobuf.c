@@ -82,6 +82,11 @@ GW_HOT_INLINE bool take_field(struct gw_slice *rest, struct gw_proto_field *fiel
     }
 }
 
+bool gw_proto_next(struct gw_slice *rest, struct gw_proto_field *field)
+{
+    return take_field(rest, field);
+}
+
 bool gw_proto_next_bytes(struct gw_slice *rest, uint32_t number, struct gw_slice *bytes)
 {
     for (struct gw_proto_field field; take_field(rest, &field);) {

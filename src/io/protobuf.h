@@ -12,6 +12,7 @@ struct gw_proto_field {
 // Each takes from the front of `rest`.
 uint64_t gw_proto_varint(struct gw_slice *rest);
 struct gw_slice gw_proto_take(struct gw_slice *rest, uint64_t length);
+bool gw_proto_next(struct gw_slice *rest, struct gw_proto_field *field);
 // Takes up to and including the next field of bytes that has this number.
 bool gw_proto_next_bytes(struct gw_slice *rest, uint32_t number, struct gw_slice *bytes);
 

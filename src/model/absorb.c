@@ -77,6 +77,7 @@ static void absorb_device(const struct absorbing *absorbing, const struct gw_dev
     struct gw_device *copy = &whole->devices.items[index];
 
     copy->gpu = device->gpu;
+    copy->meter = device->meter == GW_NONE ? GW_NONE : (uint32_t)whole->system.meters.count + device->meter;
     copy->gpu.name = translate(absorbing->texts, device->gpu.name);
     copy->gpu.architecture = translate(absorbing->texts, device->gpu.architecture);
     GW_EACH (op, device->ops) {
@@ -149,7 +150,7 @@ static void absorb_metadata(struct gw_trace *whole, const struct gw_trace *part)
         gw_add_property(whole, property->name, property->value);
     }
     GW_EACH (count, part->event_counts) {
-        gw_count_events(whole, count->category, count->count);
+        (count->is_read ? gw_count_events : gw_count_unread)(whole, count->category, count->count);
     }
 }
 
@@ -174,4 +175,5 @@ void gw_trace_absorb(struct gw_trace *whole, const struct gw_trace *part)
         absorb_thread(&absorbing, thread);
     }
     absorb_instants(&absorbing);
+    gw_absorb_system(whole, &part->system, absorbing.shift_ns, absorbing.first_process, absorbing.first_thread);
 }

@@ -97,7 +97,7 @@ uint32_t gw_add_device(struct gw_trace *trace, uint32_t process, int64_t number)
     if (*index == GW_NONE) {
         *index = (uint32_t)trace->devices.count;
         *GW_APPEND(trace->pool, trace->devices) =
-            (struct gw_device){.process = process, .number = number, .gpu = unknown};
+            (struct gw_device){.process = process, .number = number, .gpu = unknown, .meter = GW_NONE};
     }
     return *index;
 }
@@ -225,10 +225,20 @@ void gw_add_property(struct gw_trace *trace, const char *name, const char *value
     }
 }
 
-void gw_count_events(struct gw_trace *trace, const char *category, int64_t count)
+static void count_events(struct gw_trace *trace, const char *category, int64_t count, bool is_read)
 {
     if (count > 0) {
         *GW_APPEND(trace->pool, trace->event_counts) =
-            (struct gw_event_count){gw_copy_text(trace->pool, category), count};
+            (struct gw_event_count){gw_copy_text(trace->pool, category), count, is_read};
     }
+}
+
+void gw_count_events(struct gw_trace *trace, const char *category, int64_t count)
+{
+    count_events(trace, category, count, true);
+}
+
+void gw_count_unread(struct gw_trace *trace, const char *category, int64_t count)
+{
+    count_events(trace, category, count, false);
 }

@@ -45,6 +45,7 @@ void gw_set_graph_node(struct gw_op *op, struct gw_work *work, int64_t graph, in
 // A NULL value adds nothing.
 void gw_add_property(struct gw_trace *trace, const char *name, const char *value);
 void gw_count_events(struct gw_trace *trace, const char *category, int64_t count);
+void gw_count_unread(struct gw_trace *trace, const char *category, int64_t count);
 
 static inline void gw_set_recorded(struct gw_trace *trace, enum gw_record record)
 {
@@ -64,6 +65,14 @@ bool gw_replays_graphs(const struct gw_trace *trace);
 // Gives a finished trace the captures that `source` recorded, which may be the trace itself. Returns how many.
 size_t gw_add_captures(struct gw_trace *trace, const struct gw_trace *source);
 
+// GW_NONE for NULL bytes.
+uint32_t gw_add_system_name(struct gw_trace *trace, struct gw_slice name);
+
+// For absorb.c. `first_thread` and `first_process` are where the part's begin in the whole.
+void gw_absorb_system(struct gw_trace *whole, const struct gw_system *part, int64_t shift_ns, uint32_t first_process,
+                      uint32_t first_thread);
+
 // For finish.c.
+void gw_finish_system(struct gw_trace *trace, struct gw_span plausible, int64_t origin_ns);
 void gw_parse_arguments(struct gw_trace *trace);
 void gw_drop_stray_ops(struct gw_trace *trace); // from sorted ops

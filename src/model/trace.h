@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "model/notice.h"
 #include "model/role.h"
+#include "model/system.h"
 
 // ---- GPU side ----
 
@@ -91,7 +92,8 @@ struct gw_device {
     uint32_t process;
     int64_t number;
     struct gw_gpu gpu;
-    gw_ops ops; // by start; in a finished trace, a stretch of the trace's
+    uint32_t meter; // among the system's, or GW_NONE
+    gw_ops ops;     // by start; in a finished trace, a stretch of the trace's
 };
 
 // ---- Host side ----
@@ -171,6 +173,7 @@ struct gw_thread {
     int64_t tid;
     gw_intervals intervals[GW_INTERVAL_KINDS];       // by start, the longer first
     GW_VECTOR(struct gw_claimed_call) claimed_calls; // by start
+    const struct gw_system_thread *system;           // NULL if there is no OS call or sample of it
 };
 
 struct gw_mark {
@@ -241,6 +244,9 @@ enum gw_record {
     GW_RECORD_RANGES,
     GW_RECORD_MEMORY,
     GW_RECORD_COPIES,
+    GW_RECORD_OS_CALLS,
+    GW_RECORD_SAMPLES,
+    GW_RECORD_METRICS,
     GW_RECORD_KINDS,
     GW_RECORD_GRAPH_NODES = GW_RECORD_KINDS, // only for advice: a trace without graphs does not lack it
 };
@@ -259,6 +265,7 @@ struct gw_property {
 struct gw_event_count {
     const char *category;
     int64_t count;
+    gw_flag is_read;
 };
 
 struct gw_trace {
@@ -277,6 +284,7 @@ struct gw_trace {
     GW_VECTOR(struct gw_thread) threads;
     GW_VECTOR(struct gw_mark) marks;
     GW_VECTOR(struct gw_memory_event) memory;
+    struct gw_system system;
 
     // The operators and frames under which graphs were captured, here or in another recording. These threads are
     // numbered after the others. Their times only say what lay inside what.
@@ -406,6 +414,7 @@ static inline int64_t gw_workgroups(const struct gw_work *work)
 
 // NULL where there is none.
 const char *gw_direction_name(enum gw_direction direction);
+const char *gw_migration_name(enum gw_migration migration);
 const char *gw_op_kind_name(enum gw_op_kind kind);
 const char *gw_vendor_name(enum gw_vendor vendor);
 

@@ -9,6 +9,15 @@ const char *gw_direction_name(enum gw_direction direction)
     return names[direction];
 }
 
+const char *gw_migration_name(enum gw_migration migration)
+{
+    static const char *const names[] = {NULL,          NULL,       "prefetch",      "page-fault",
+                                        "speculative", "eviction", "access-counter"};
+    GW_LISTS_ALL(names, GW_MIGRATIONS);
+
+    return names[migration];
+}
+
 const char *gw_op_kind_name(enum gw_op_kind kind)
 {
     static const char *const names[] = {"kernel", "copy", "fill", "graph"};

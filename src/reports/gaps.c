@@ -158,4 +158,5 @@ const struct gw_report gw_gaps_report = {
     "idle stretches, by the ops around them and by size",
     run_gaps,
     {&pairs_table, &longest_table, &sizes_table},
+    .uses_system = true,
 };

@@ -6,6 +6,7 @@ struct row {
     const char *cause, *reason, *site;
     int64_t idle_ns;
     double share;
+    const char *doing;
 };
 
 typedef GW_VECTOR(struct row) row_list;
@@ -23,6 +24,7 @@ static const struct gw_column site_columns[] = {
     GW_COLUMN(cause, GW_IF_ROOM),
     GW_COLUMN(reason, GW_SHOW | GW_MATCH),
     GW_COLUMN(idle_ns, GW_SHOW | GW_SUM),
+    GW_COLUMN(doing, GW_BELOW, ""),
 };
 static const struct gw_table_spec table =
     GW_TABLE("idle", "Why the GPU was idle (as a share of its span)", GW_GRID, 24, columns);
@@ -61,10 +63,13 @@ static row_list list_sites(const struct gw_request *request)
     gw_site_times times = gw_settle_blame(&blame);
 
     GW_EACH (time, times) {
-        *GW_APPEND(request->pool, rows) = (struct row){.cause = gw_cause_name(gw_cause_of(time->reason)),
-                                                       .reason = gw_reason_name(time->reason),
-                                                       .site = gw_site_text(request->facts, time->site),
-                                                       .idle_ns = time->idle_ns};
+        if (time->idle_ns > 0) {
+            *GW_APPEND(request->pool, rows) = (struct row){.cause = gw_cause_name(gw_cause_of(time->reason)),
+                                                           .reason = gw_reason_name(time->reason),
+                                                           .site = gw_site_text(request->facts, time->site),
+                                                           .idle_ns = time->idle_ns,
+                                                           .doing = time->doing};
+        }
     }
     GW_SORT_ROWS(request->pool, rows, idle_ns, reason);
     GW_SORT_ROWS(request->pool, rows, idle_ns, site);
@@ -98,6 +103,9 @@ static void run_idle(const struct gw_request *request)
         gw_lacks(request, GW_RECORD_CALLS);
         gw_note_sites(request);
     }
+    if (gw_has_recorded(request->trace, GW_RECORD_SAMPLES) && sites.count > 0) {
+        gw_note(request->result, "The time of a site that is a function is estimated from CPU samples.");
+    }
 }
 
 const struct gw_report gw_idle_report = {
@@ -105,4 +113,5 @@ const struct gw_report gw_idle_report = {
     "the cause, reason and site of all idle time",
     run_idle,
     {&table, &sites_table, &lead_table},
+    .uses_system = true,
 };

@@ -13,7 +13,8 @@ static const struct gw_table_spec facts_table = GW_TABLE("info", "The trace", GW
 
 #define ROW struct gw_event_count
 static const struct gw_column event_columns[] = {GW_COLUMN(category, GW_SHOW | GW_MATCH),
-                                                 GW_COLUMN(count, GW_SHOW | GW_SUM)};
+                                                 GW_COLUMN(count, GW_SHOW | GW_SUM),
+                                                 GW_COLUMN(is_read, GW_IF_VARIED, "read")};
 static const struct gw_table_spec events_table =
     GW_TABLE("events", "Events, as the profiler files them", GW_GRID, 25, event_columns);
 #undef ROW
@@ -42,8 +43,8 @@ static const struct gw_table_spec counters_table = GW_TABLE("counters", NULL, GW
 
 static const char *list_records(const struct gw_request *request, bool recorded)
 {
-    static const char *const names[] = {"GPU work", "calls",  "operators", "Python frames",
-                                        "shapes",   "ranges", "memory",    "copies"};
+    static const char *const names[] = {"GPU work", "calls",  "operators", "Python frames", "shapes",     "ranges",
+                                        "memory",   "copies", "OS calls",  "CPU samples",   "GPU metrics"};
     GW_LISTS_ALL(names, GW_RECORD_KINDS);
     struct gw_buffer list = {.pool = request->pool};
 
@@ -131,7 +132,8 @@ static void run_info(const struct gw_request *request)
     }
     GW_ADD_TABLE(request->result, &gpus_table, gpus);
     GW_EACH (count, trace->event_counts) {
-        GW_GROUP(pool, row_of_category, events, gw_intern_text(pool, &categories, count->category), count->category)
+        GW_GROUP(pool, row_of_category, events, gw_intern_text(pool, &categories, count->category), count->category,
+                 .is_read = count->is_read)
             ->count += count->count;
     }
     GW_SORT_ROWS(pool, events, count, category);
@@ -148,4 +150,5 @@ const struct gw_report gw_info_report = {
     "what the trace holds, and what was dropped or repaired",
     run_info,
     {&events_table, &facts_table, &gpus_table, &counters_table},
+    .uses_system = true,
 };

@@ -8,7 +8,8 @@ static const struct gw_report *const reports[] = {
     &gw_devices_report, &gw_categories_report, &gw_kernels_report, &gw_roofline_report, &gw_modules_report,
     &gw_steps_report,   &gw_layers_report,     &gw_idle_report,    &gw_gaps_report,     &gw_api_report,
     &gw_syncs_report,   &gw_ops_report,        &gw_ranges_report,  &gw_phases_report,   &gw_marks_report,
-    &gw_comm_report,    &gw_copies_report,     &gw_memory_report,
+    &gw_comm_report,    &gw_copies_report,     &gw_memory_report,  &gw_streams_report,  &gw_host_report,
+    &gw_metrics_report,
 };
 
 const struct gw_report *gw_report_at(size_t index)
@@ -48,8 +49,8 @@ void gw_run_report(const struct gw_report *report, struct gw_request request)
 bool gw_lacks(const struct gw_request *request, enum gw_record record)
 {
     static const char *const what[] = {
-        "GPU work", "CUDA or HIP calls", "operators", "Python frames", "input shapes",
-        "ranges",   "memory events",     "copies",
+        "GPU work", "CUDA or HIP calls", "operators",   "Python frames", "input shapes", "ranges", "memory events",
+        "copies",   "OS calls",          "CPU samples", "GPU metrics",
     };
     GW_LISTS_ALL(what, GW_RECORD_KINDS);
 

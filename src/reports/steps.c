@@ -168,4 +168,9 @@ static void run_steps(const struct gw_request *request)
 }
 
 const struct gw_report gw_steps_report = {
-    "steps", "each step's time, and what set the slow ones apart", run_steps, {&table, &gw_step_stats_table}};
+    "steps",
+    "each step's time, and what set the slow ones apart",
+    run_steps,
+    {&table, &gw_step_stats_table},
+    .uses_system = true,
+};

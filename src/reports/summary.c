@@ -2,6 +2,7 @@
 
 #include "reports/summary.h"
 
+#include "derive/gauges.h"
 #include "hardware/roofline.h"
 #include "reports/findings.h"
 #include "reports/verdict.h"
@@ -42,6 +43,7 @@ struct share {
     const char *name, *short_name, *category;
     int64_t calls, time_ns;
     double share;
+    struct gw_kernel_activity activity;
 };
 
 typedef GW_VECTOR(struct share) share_list;
@@ -56,6 +58,8 @@ static const struct gw_column kernel_columns[] = {
     GW_COLUMN(calls, GW_SHOW),
     GW_COLUMN_AT("total_ns", time_ns, GW_SHOW),
     GW_COLUMN(share, GW_SHOW),
+    GW_COLUMN_AT("sm_active", activity.units, GW_SHOW | GW_FRACTION, "SMs active"),
+    GW_COLUMN_AT("memory_active", activity.memory, GW_SHOW | GW_FRACTION, "memory"),
 };
 static const struct gw_column device_columns[] = {
     GW_COLUMN(name, GW_SHOW),
@@ -167,6 +171,8 @@ static void add_devices(const struct gw_request *request, struct gw_view *view)
 static share_list top_kernels(const struct gw_request *request, const struct gw_inquiry *inquiry)
 {
     uint32_t *row_of_name = GW_NEW_ARRAY(request->pool, uint32_t, gw_text_count(request->trace)); // plus one
+    const struct gw_kernel_activity *activities = gw_measure_activity(request->pool, inquiry->view);
+    struct gw_kernel_activity unknown = {nan(""), .memory = nan("")};
     share_list rows = {0};
 
     GW_EACH (gpu, inquiry->view->gpus) {
@@ -176,7 +182,8 @@ static share_list top_kernels(const struct gw_request *request, const struct gw_
             }
             if (!row_of_name[op->name]) {
                 *GW_APPEND(request->pool, rows) =
-                    (struct share){gw_text(request->trace, op->name), .category = gw_category_text(request->facts, op)};
+                    (struct share){gw_text(request->trace, op->name), .category = gw_category_text(request->facts, op),
+                                   .activity = activities ? activities[op->name] : unknown};
                 row_of_name[op->name] = (uint32_t)rows.count;
             }
             rows.items[row_of_name[op->name] - 1].calls++;
@@ -354,4 +361,5 @@ const struct gw_report gw_summary_report = {
     "one screen: the verdict, the budget, steps, top kernels and findings",
     run_summary,
     {&budget_table, &verdict_table, &kernels_table, &gw_top_findings_table, &devices_table, &host_table},
+    .uses_system = true,
 };

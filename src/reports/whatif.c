@@ -394,4 +394,9 @@ static void run_whatif(const struct gw_request *request)
 }
 
 const struct gw_report gw_whatif_report = {
-    "whatif", "what a fix would gain, by a replay; see --fix and --speed-up", run_whatif, {&table, &plan_table}};
+    "whatif",
+    "what a fix would gain, by a replay; see --fix and --speed-up",
+    run_whatif,
+    {&table, &plan_table},
+    .uses_system = true,
+};

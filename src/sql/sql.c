@@ -17,6 +17,7 @@ static void fill_catalog(struct gw_catalog *catalog, struct gw_pool *pool, gw_vi
 {
     *catalog = (struct gw_catalog){.pool = pool, .views = views};
     gw_add_model_relations(catalog);
+    gw_add_system_relations(catalog);
     gw_add_report_relations(catalog);
 }
 

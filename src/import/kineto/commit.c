@@ -332,9 +332,12 @@ void kineto_count_categories(struct kineto_import *import, const struct kineto_p
 {
     GW_EACH (category, parser->categories) {
         const char *name = gw_interned(&parser->category_names, category->name);
-        bool known = category->kind != KINETO_IGNORED || gw_is_any(name, "Trace|cpu_instant_event|cuda_profiler_range");
+        bool known = category->kind != KINETO_IGNORED ||
+                     gw_is_any(name, "Trace|cpu_instant_event|cuda_profiler_range|os_call|cpu_sample|gpu_metric");
 
-        gw_count_events(import->trace, name, category->total);
+        bool is_read = category->kind != KINETO_IGNORED || gw_is_any(name, "(metadata)|cpu_instant_event|ac2g");
+
+        (is_read ? gw_count_events : gw_count_unread)(import->trace, name, category->total);
         *(known ? &import->categorized : &import->uncategorized) += gw_equal(name, "(metadata)") ? 0 : category->total;
     }
 }

@@ -1,9 +1,6 @@
 #include "import/nsight/records.h"
+#include "base/hash.h"
 #include "import/calls.h"
-
-// A global id packs a machine, a process and a thread.
-#define ID_BITS 24
-#define ID_MASK ((1 << ID_BITS) - 1)
 
 enum memory_kind {
     PAGEABLE,
@@ -13,12 +10,6 @@ enum memory_kind {
     MANAGED,
     DEVICE_STATIC,
     MANAGED_STATIC
-};
-enum call_class {
-    RUNTIME_CALL = 0,
-    DRIVER_CALL = 1,
-    PROFILER_OVERHEAD = 3,
-    DRIVER_OVERHEAD = 103
 };
 enum severity {
     SEVERITY_WARNING = 2,
@@ -33,8 +24,8 @@ enum nvtx_type {
 
 static uint32_t process_of(struct gw_trace *trace, int64_t global_id)
 {
-    return global_id == GW_NULL ? gw_add_process(trace, GW_NULL, GW_NULL)
-                                : gw_add_process(trace, global_id >> ID_BITS, global_id >> ID_BITS & ID_MASK);
+    return gw_add_process(trace, nsight_process_key(global_id),
+                          global_id == GW_NULL ? GW_NULL : nsight_pid_in(global_id));
 }
 
 static uint32_t thread_of(struct nsight_import *import, int64_t global_id)
@@ -42,7 +33,7 @@ static uint32_t thread_of(struct nsight_import *import, int64_t global_id)
     uint32_t *thread = gw_map_at(import->pool, &import->threads, (uint64_t)global_id);
 
     if (*thread == GW_NONE) {
-        *thread = gw_add_thread(import->trace, process_of(import->trace, global_id), global_id & ID_MASK);
+        *thread = gw_add_thread(import->trace, process_of(import->trace, global_id), nsight_tid_in(global_id));
     }
     return *thread;
 }
@@ -183,14 +174,14 @@ void nsight_add_call(void *context, const int64_t *record)
 {
     struct nsight_import *import = context;
     struct gw_span span = {record[NSIGHT_START], record[NSIGHT_END]};
-    int64_t class = gw_or(record[NSIGHT_CALL_CLASS], RUNTIME_CALL);
+    int64_t class = gw_or(record[NSIGHT_CALL_CLASS], NSIGHT_RUNTIME_CALL);
 
-    if (class == RUNTIME_CALL || class == DRIVER_CALL) {
+    if (class == NSIGHT_RUNTIME_CALL || class == NSIGHT_DRIVER_CALL) {
         uint32_t thread = thread_of(import, record[NSIGHT_GLOBAL_ID]);
 
         gw_add_call(import->trace, thread, span, name_of(import, record[NSIGHT_CALL_NAME], true),
                     record[NSIGHT_CORRELATION] ? record[NSIGHT_CORRELATION] : GW_NULL);
-    } else if (class == DRIVER_OVERHEAD) {
+    } else if (class == NSIGHT_DRIVER_OVERHEAD) {
         struct gw_slice name = import->string(import->string_context, record[NSIGHT_CALL_NAME]);
 
         if (name.bytes && gw_names_loading(name)) {
@@ -198,7 +189,7 @@ void nsight_add_call(void *context, const int64_t *record)
         } else if (name.bytes && gw_names_profiler_overhead(name)) {
             nsight_add_overhead(import, record);
         }
-    } else if (class == PROFILER_OVERHEAD) {
+    } else if (class == NSIGHT_PROFILER_OVERHEAD) {
         nsight_add_overhead(import, record);
     }
 }
@@ -285,6 +276,28 @@ void nsight_add_nvtx(struct nsight_import *import, const int64_t *record, struct
     }
 }
 
+// A report has these as NVTX ranges. An export has a row for each message, so MPI_Waitall comes many times.
+void nsight_add_mpi_call(void *context, const int64_t *record)
+{
+    struct nsight_import *import = context;
+    uint32_t thread = thread_of(import, record[NSIGHT_GLOBAL_ID]);
+    uint32_t *seen = gw_map_at(import->pool, &import->mpi_calls, gw_hash_pair(thread, record[NSIGHT_START]));
+
+    if (*seen == GW_NONE) {
+        *seen = 0;
+        gw_add_range(import->trace, thread, (struct gw_span){record[NSIGHT_START], record[NSIGHT_END]},
+                     name_of(import, record[NSIGHT_CALL_NAME], false), true);
+    }
+}
+
+void nsight_add_mpi_rank(void *context, const int64_t *record)
+{
+    struct gw_trace *trace = ((struct nsight_import *)context)->trace;
+    uint32_t process = process_of(trace, record[0]);
+
+    trace->processes.items[process].rank = amount(record[1]);
+}
+
 void nsight_add_diagnostic(struct gw_trace *trace, int64_t severity)
 {
     trace->notices[GW_PROFILER_PROBLEMS] += severity == SEVERITY_WARNING || severity == SEVERITY_ERROR;
@@ -317,6 +330,7 @@ static void find_gpu(const struct nsight_import *import, struct gw_device *devic
         if (found->gpu.units != 0 &&
             (id == GW_NULL ? gw_or(found->ordinal, found->id) == device->number : found->id == id)) {
             device->gpu = found->gpu;
+            device->meter = nsight_meter_of(import, found->id);
         }
     }
 }
@@ -331,6 +345,7 @@ void nsight_finish(struct nsight_import *import)
             gw_add_overhead(import->trace, import->trace->threads.items[thread].process, overhead->span);
         }
     }
+    nsight_finish_system(import);
     gw_join_events(import->pool, import->trace, &import->event_uses);
     GW_EACH (device, import->trace->devices) {
         find_gpu(import, device);

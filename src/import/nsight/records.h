@@ -4,6 +4,33 @@
 
 #include "import/events.h"
 #include "import/import.h"
+#include "import/nsight/system.h"
+
+// A global id packs a machine, a process and a thread.
+#define NSIGHT_ID_BITS 24
+
+static inline int64_t nsight_process_key(int64_t global_id)
+{
+    return global_id == GW_NULL ? GW_NULL : global_id >> NSIGHT_ID_BITS;
+}
+
+static inline int64_t nsight_tid_in(int64_t global_id)
+{
+    return global_id & ((1 << NSIGHT_ID_BITS) - 1);
+}
+
+static inline int64_t nsight_pid_in(int64_t global_id)
+{
+    return nsight_tid_in(global_id >> NSIGHT_ID_BITS);
+}
+
+enum nsight_call_class {
+    NSIGHT_RUNTIME_CALL = 0,
+    NSIGHT_DRIVER_CALL = 1,
+    NSIGHT_PROFILER_OVERHEAD = 3,
+    NSIGHT_OS_CALL = 27,
+    NSIGHT_DRIVER_OVERHEAD = 103
+};
 
 // Each record is an array of numbers with these meanings; what is absent is GW_NULL.
 // clang-format off
@@ -55,7 +82,8 @@ struct nsight_import {
     GW_VECTOR(struct nsight_ordinal) ordinals;
     GW_VECTOR(struct nsight_overhead) overhead;
     gw_event_uses event_uses;
-    struct gw_map names, call_names, threads;
+    struct gw_map names, call_names, threads, mpi_calls;
+    struct nsight_system system;
 };
 
 // Their context is a struct nsight_import.
@@ -68,6 +96,8 @@ void nsight_add_overhead(void *context, const int64_t *record);
 void nsight_add_sync(void *context, const int64_t *record);
 void nsight_add_event_record(void *context, const int64_t *record);
 void nsight_add_memory_event(void *context, const int64_t *record);
+void nsight_add_mpi_call(void *context, const int64_t *record); // with the fields of a call
+void nsight_add_mpi_rank(void *context, const int64_t *record); // a global id, and its rank
 void nsight_add_nvtx(struct nsight_import *import, const int64_t *record, struct gw_slice text);
 
 // Only its severity: the message may quote private paths.
@@ -87,6 +117,9 @@ void nsight_finish(struct nsight_import *import);
         [GW_RECORD_GRAPH_NODES] = "record with `nsys profile --cuda-graph-trace=node`",                             \
         [GW_RECORD_MEMORY] = "record with `nsys profile --cuda-memory-usage=true`",                                 \
         [GW_RECORD_COPIES] = "any that run are recorded with `nsys profile --trace=cuda`",                          \
+        [GW_RECORD_OS_CALLS] = "record with `nsys profile --trace=cuda,nvtx,osrt`",                                 \
+        [GW_RECORD_SAMPLES] = "record with `nsys profile --sample=process-tree`",                                   \
+        [GW_RECORD_METRICS] = "record with `nsys profile --gpu-metrics-devices=all`",                               \
     }
 
 // Reads a report by way of the user's own `nsys export`. If there is none, fails with `why` and the command.

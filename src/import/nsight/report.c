@@ -6,7 +6,7 @@
 
 #include "base/fail.h"
 #include "base/parallel.h"
-#include "import/nsight/records.h"
+#include "import/nsight/events.h"
 #include "io/files.h"
 #include "io/protobuf.h"
 
@@ -31,20 +31,6 @@ struct frame {
     uint64_t unpacked_bytes;
 };
 
-enum record_kind {
-    KERNELS,
-    COPIES,
-    FILLS,
-    GRAPHS,
-    CALLS,
-    NVTX,
-    MEMORY,
-    SYNCS,
-    EVENT_RECORDS,
-    OTHERS,
-    RECORD_KINDS
-};
-
 struct report {
     struct gw_input *input;
     struct nsight_import import;
@@ -55,7 +41,7 @@ struct report {
     uint64_t next_frame, events_end, frames_end;
     struct frame frames[GW_MAX_THREADS];
     GW_VECTOR(struct gw_slice) strings;
-    int64_t counts[RECORD_KINDS], events, declared_events;
+    struct nsight_events events;
 };
 
 static _Noreturn void fail_damaged(const char *what)
@@ -165,120 +151,6 @@ static struct gw_slice look_up_string(void *context, int64_t id)
     return id >= 0 && (uint64_t)id < report->strings.count ? report->strings.items[id] : (struct gw_slice){0};
 }
 
-// Fills a record from the fields with these numbers. No field has the number 0.
-static void pick(int64_t *record, const struct gw_proto_numbers *numbers, const uint8_t *fields, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        record[i] = fields[i] ? numbers->at[fields[i]] : GW_NULL;
-    }
-}
-
-#define PICK(record, numbers, ...) pick(record, numbers, (const uint8_t[]){__VA_ARGS__}, sizeof(uint8_t[]){__VA_ARGS__})
-
-static enum record_kind read_gpu_record(struct nsight_import *import, struct gw_slice payload)
-{
-    enum {
-        KERNEL = 101,
-        COPY = 102,
-        FILL = 103,
-        SYNC = 105,
-        CUDA_EVENT = 106,
-        GRAPH = 107
-    };
-    int64_t record[NSIGHT_MAX_FIELDS];
-    struct gw_proto_numbers numbers;
-
-    gw_proto_read_numbers(payload, &numbers);
-    PICK(record, &numbers, 1, 2, 3, 8, 4, 6);
-    uint32_t kind = numbers.last_bytes.number;
-
-    gw_proto_read_numbers(kind >= KERNEL ? numbers.last_bytes.bytes : (struct gw_slice){0}, &numbers);
-    switch (kind) {
-    case KERNEL:
-        PICK(record + NSIGHT_GRAPH_NODE, &numbers, 27, 1, 10, 11, 12, 13, 14, 15, 21, 16, 17);
-        nsight_add_kernel(import, record);
-        return KERNELS;
-    case COPY:
-        PICK(record + NSIGHT_GRAPH_NODE, &numbers, 0, 1, 2, 4, 5, 10);
-        nsight_add_copy(import, record);
-        return COPIES;
-    case FILL:
-        PICK(record + NSIGHT_GRAPH_NODE, &numbers, 0, 1);
-        nsight_add_fill(import, record);
-        return FILLS;
-    case GRAPH:
-        PICK(record + NSIGHT_GRAPH_NODE, &numbers, 1);
-        nsight_add_graph(import, record);
-        return GRAPHS;
-    case SYNC:
-        PICK(record + NSIGHT_EVENT, &numbers, 1, 3);
-        nsight_add_sync(import, record);
-        return SYNCS;
-    case CUDA_EVENT:
-        PICK(record + NSIGHT_EVENT, &numbers, 1, 2);
-        nsight_add_event_record(import, record);
-        return EVENT_RECORDS;
-    default:
-        import->trace->notices[GW_UNKNOWN_GPU_RECORDS]++;
-        return OTHERS;
-    }
-}
-
-static enum record_kind read_event(struct nsight_import *import, struct gw_slice event)
-{
-    enum {
-        NVTX_PAYLOAD = 102,
-        GPU_PAYLOAD = 107,
-        CALL_PAYLOAD = 108,
-        DIAGNOSTIC_PAYLOAD = 110,
-        MEMORY_PAYLOAD = 123
-    };
-    enum {
-        CALL_TYPE = 48,
-        HOST_FUNCTION_TYPE = 151,
-        NEW_CALL_TYPE = 152
-    };
-    int64_t record[NSIGHT_MAX_FIELDS];
-    struct gw_proto_numbers numbers;
-
-    gw_proto_read_numbers(event, &numbers);
-    int64_t type = numbers.at[1];
-    struct gw_proto_field payload = numbers.last_bytes;
-
-    if (type == HOST_FUNCTION_TYPE || type == NEW_CALL_TYPE) {
-        import->trace->notices[GW_UNKNOWN_GPU_RECORDS]++;
-        return OTHERS;
-    }
-    if (payload.number == GPU_PAYLOAD) {
-        return read_gpu_record(import, payload.bytes);
-    }
-    if (payload.number == CALL_PAYLOAD && type == CALL_TYPE) {
-        gw_proto_read_numbers(payload.bytes, &numbers);
-        PICK(record, &numbers, 1, 2, 3, 13, 7, 6);
-        if (record[NSIGHT_CALL_CLASS] <= 3 || import->exports_overhead) {
-            nsight_add_call(import, record);
-        }
-        return record[NSIGHT_CALL_CLASS] <= 1 ? CALLS : OTHERS;
-    }
-    if (payload.number == NVTX_PAYLOAD) {
-        gw_proto_read_numbers(payload.bytes, &numbers);
-        PICK(record, &numbers, 2, 10, 0, 9, 1, 12, 13);
-        nsight_add_nvtx(import, record, gw_proto_bytes(payload.bytes, 7));
-        return NVTX;
-    }
-    if (payload.number == MEMORY_PAYLOAD) {
-        gw_proto_read_numbers(payload.bytes, &numbers);
-        PICK(record, &numbers, 1, 5, 3, 6, 8, 9, 10);
-        nsight_add_memory_event(import, record);
-        return MEMORY;
-    }
-    if (payload.number == DIAGNOSTIC_PAYLOAD) {
-        gw_proto_read_numbers(payload.bytes, &numbers);
-        nsight_add_diagnostic(import->trace, numbers.at[3]);
-    }
-    return OTHERS;
-}
-
 static bool fetch_batch(void *context, unsigned worker)
 {
     struct report *report = context;
@@ -300,10 +172,7 @@ static void commit_batch(void *context, unsigned worker)
 {
     struct report *report = context;
 
-    for (struct gw_slice rest = report->frames[worker].message, event; gw_proto_next_bytes(&rest, 1, &event);) {
-        report->counts[read_event(&report->import, event)]++;
-        report->events++;
-    }
+    nsight_read_batch(&report->events, report->frames[worker].message);
 }
 
 // ---- Metadata ----
@@ -382,18 +251,6 @@ static void locate_frames(struct report *report)
     report->events_end = report->next_frame + (uint64_t)gw_proto_number(offsets, 2);
 }
 
-static void count_records(const struct report *report)
-{
-    static const char *const names[] = {"kernels", "copies", "fills", "graphs",        "CUDA calls",
-                                        "NVTX",    "memory", "syncs", "event records", "other"};
-    GW_LISTS_ALL(names, RECORD_KINDS);
-
-    for (int kind = 0; kind < RECORD_KINDS; kind++) {
-        gw_count_events(report->import.trace, names[kind], report->counts[kind]);
-    }
-    report->import.trace->notices[GW_MISSING_RECORDS] = gw_max(0, gw_max(0, report->declared_events) - report->events);
-}
-
 static void read_natively(void *context)
 {
     struct report *report = context;
@@ -402,14 +259,15 @@ static void read_natively(void *context)
     read_version(report);
     locate_frames(report);
     struct gw_slice settings = read_frame(report, &report->next_frame, false);
+    struct gw_slice contents = read_frame(report, &report->next_frame, false);
     uint64_t offset = report->events_end;
 
     report->import.capture_end_ns =
         gw_add(gw_proto_number(settings, 18), gw_multiply(gw_proto_number(settings, 17), -1));
-    report->declared_events = gw_proto_number(read_frame(report, &report->next_frame, false), 1);
     for (struct gw_slice rest = read_frame(report, &offset, true), string; gw_proto_next_bytes(&rest, 1, &string);) {
         *GW_APPEND(report->input->pool, report->strings) = string;
     }
+    nsight_read_metric_layouts(&report->events, contents);
     gw_pipeline_run(report->input->options.threads,
                     &(struct gw_pipeline){fetch_batch, unpack_batch, commit_batch, report});
     for (struct gw_slice rest = read_frame(report, &offset, false), thread; gw_proto_next_bytes(&rest, 1, &thread);) {
@@ -417,7 +275,9 @@ static void read_natively(void *context)
     }
     read_gpus(&report->import, read_frame(report, &offset, false));
     report->import.trace->epoch_ns = read_epoch_ns(report);
-    count_records(report);
+    nsight_count_events(&report->events);
+    report->import.trace->notices[GW_MISSING_RECORDS] =
+        gw_max(0, gw_max(0, gw_proto_number(contents, 1)) - report->events.total);
     nsight_finish(&report->import);
 }
 
@@ -431,6 +291,7 @@ static int64_t read_nsight_report(struct gw_input *input, struct gw_trace *trace
     }
     report->input = input;
     report->import = (struct nsight_import){input->pool, trace, look_up_string, report, .capture_end_ns = GW_NULL};
+    report->events = (struct nsight_events){&report->import, .skips_system = input->options.skips_system};
     report->file = gw_source_as_file(input->source);
     report->file_bytes = (uint64_t)lseek(report->file, 0, SEEK_END);
     if (gw_try(read_natively, report, &error)) {

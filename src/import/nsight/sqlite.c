@@ -4,10 +4,23 @@
 #define ACTIVITY "CUPTI_ACTIVITY_KIND_"
 #define OP_COLUMNS "start end correlationId globalPid deviceId streamId "
 #define CALL_COLUMNS "start end correlationId globalTid nameId eventClass"
+#define MPI_COLUMNS "start end - globalTid textId"
 
 static struct gw_slice look_up_string(void *strings, int64_t id)
 {
     return gw_find_row(strings, id) ? gw_row_text(strings, 1) : (struct gw_slice){0};
+}
+
+static void scan_tables(struct gw_input *input, struct nsight_import *import, const struct gw_scan *tables,
+                        size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct gw_scan scan = tables[i];
+
+        scan.context = import;
+        scan.threads = input->options.threads;
+        gw_count_events(import->trace, scan.table, gw_database_scan(input->database, scan));
+    }
 }
 
 static void read_activities(struct gw_input *input, struct nsight_import *import)
@@ -28,15 +41,30 @@ static void read_activities(struct gw_input *input, struct nsight_import *import
         {ACTIVITY "CUDA_EVENT", OP_COLUMNS "- eventId eventSyncId", .take = nsight_add_event_record},
         {"CUDA_GPU_MEMORY_USAGE_EVENTS", "start globalPid deviceId address bytes memKind memoryOperationType",
          .take = nsight_add_memory_event},
+        {"MPI_P2P_EVENTS", MPI_COLUMNS, .take = nsight_add_mpi_call},
+        {"MPI_COLLECTIVES_EVENTS", MPI_COLUMNS, .take = nsight_add_mpi_call},
+        {"MPI_START_WAIT_EVENTS", MPI_COLUMNS, .take = nsight_add_mpi_call},
+        {"MPI_OTHER_EVENTS", MPI_COLUMNS, .take = nsight_add_mpi_call},
+        {"MPI_RANKS", "globalTid rank", .take = nsight_add_mpi_rank},
     };
 
-    for (size_t i = 0; i < GW_COUNT_OF(tables); i++) {
-        struct gw_scan scan = tables[i];
+    scan_tables(input, import, tables, GW_COUNT_OF(tables));
+}
 
-        scan.context = import;
-        scan.threads = input->options.threads;
-        gw_count_events(import->trace, scan.table, gw_database_scan(input->database, scan));
+static void read_system(struct gw_input *input, struct nsight_import *import)
+{
+    static const struct gw_scan tables[] = {
+        {"OSRT_API", CALL_COLUMNS, .take = nsight_add_os_call},
+        {"COMPOSITE_EVENTS", "id start globalTid cpuCycles", .take = nsight_add_sample},
+        {"SAMPLING_CALLCHAINS", "id stackDepth symbol module kernelMode", .take = nsight_add_frame},
+        {"GPU_METRICS", "typeId metricId timestamp value", .take = nsight_add_reading},
+    };
+
+    for (struct gw_rows *rows = gw_select(input->database, "TARGET_INFO_GPU_METRICS", "typeId metricId metricName");
+         gw_next_row(rows);) {
+        nsight_add_metric(import, gw_row_integer(rows, 0), gw_row_integer(rows, 1), gw_row_text(rows, 2));
     }
+    scan_tables(input, import, tables, GW_COUNT_OF(tables));
 }
 
 static void read_nvtx(struct gw_database *database, struct nsight_import *import)
@@ -128,6 +156,9 @@ static int64_t read_nsight_sqlite(struct gw_input *input, struct gw_trace *trace
     read_nvtx(database, &import);
     for (struct gw_rows *rows = gw_select(database, "ThreadNames", "globalTid nameId"); gw_next_row(rows);) {
         nsight_name_thread(&import, gw_row_integer(rows, 0), gw_row_integer(rows, 1));
+    }
+    if (!input->options.skips_system) {
+        read_system(input, &import);
     }
     read_gpus(database, &import);
     read_properties(database, trace);
