@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .database import add_table, new_database
+from .protobuf import message, varint
 from .run import COMPUTE_UNITS, GPU_NAME, METRICS, PRIVATE, Op, Run, Strings
 
 PUSH_POP, MARK = 59, 34
@@ -126,21 +127,6 @@ def write_nsight_sqlite(run: Run, path: Path) -> None:
         add_system_tables(database, run, strings)
         add_table(database, "TARGET_INFO_SYSTEM_ENV", "name$ value$", [("DeviceEnvironment", PRIVATE)])
         add_table(database, "StringIds", "id value$", [(number, text) for text, number in strings.ids.items()])
-
-
-def varint(value: int) -> bytes:
-    value &= (1 << 64) - 1
-    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + varint(value >> 7)
-
-
-def message(*fields: tuple[int, int | str | bytes | None]) -> bytes:
-    def encode(number: int, value: int | str | bytes) -> bytes:
-        if isinstance(value, int):
-            return varint(number << 3) + varint(value)
-        data = value.encode() if isinstance(value, str) else value
-        return varint(number << 3 | 2) + varint(len(data)) + data
-
-    return b"".join(encode(number, value) for number, value in fields if value is not None)
 
 
 def stored_frame(data: bytes) -> bytes:

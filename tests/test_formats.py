@@ -11,7 +11,8 @@ import pytest
 from support import MAIN_FORMATS, answer, by, gpuwhy, launched, pick, simulated, table, tables, warnings_of, write
 
 from generator import WRITERS
-from generator.nsight import message, write_nsight_report
+from generator.nsight import write_nsight_report
+from generator.protobuf import message
 from generator.rocm import write_merged_rocpd
 from generator.run import PRIVATE, Interval, Op, Run
 from generator.workload import Workload, simulate
@@ -41,7 +42,7 @@ def test_every_format_gives_the_same_tables(tmp_path, format):
     assert (got["inputs"][0]["format"], got["warnings"]) == (format, [])
     for name, columns in SAME_EVERYWHERE.items():
         assert expected[name] and pick(got["tables"][name], *columns) == pick(expected[name], *columns), name
-    if format != "rpd":
+    if format not in ("rpd", "pftrace"):
         assert pick(got["tables"]["memory"], "events", "allocated_bytes", "peak_bytes") == [(10, 15 << 20, 5 << 20)]
 
 

@@ -82,6 +82,11 @@ static inline bool gw_starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+static inline bool gw_slice_starts_with(struct gw_slice slice, const char *prefix)
+{
+    return slice.length >= strlen(prefix) && slice.bytes && memcmp(slice.bytes, prefix, strlen(prefix)) == 0;
+}
+
 static inline bool gw_contains(const char *text, const char *part)
 {
     return strstr(text, part) != NULL;

@@ -12,6 +12,7 @@ struct gw_profile_head {
     gw_flag inferred_steps;
     int64_t lost_launches; // that have no op
     gw_flag has_one_clock; // for all its devices, where it might have been merged from several machines' traces
+    gw_flag is_one_host;   // of a job, if others lie beside it
 };
 
 #define GW_NO_OPERATOR "(no operator)"

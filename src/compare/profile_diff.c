@@ -21,6 +21,7 @@ static const struct gw_column head_columns[] = {
     GW_COLUMN(inferred_steps),
     GW_COLUMN(lost_launches),
     GW_COLUMN(has_one_clock),
+    GW_COLUMN(is_one_host),
 };
 const struct gw_table_spec gw_profile_head_table = GW_TABLE("profile", NULL, GW_UNSEEN, 0, head_columns);
 #undef ROW
@@ -69,6 +70,7 @@ void gw_add_profile_head(const struct gw_request *request)
         .lost_data = gw_lost_data_of(trace),
         .world_size = trace->world_size,
         .lost_launches = request->facts->notices[GW_LAUNCHES_WITHOUT_OPS],
+        .is_one_host = trace->format->writes_file_for_each_host,
         .has_one_clock = trace->processes.count == 1 || (trace->format->records_one_machine && !trace->is_merged),
     };
 
@@ -227,7 +229,7 @@ static void add_op(struct reduction *reduction, const struct gw_op *op, int64_t 
     struct gw_facts *facts = reduction->request->facts;
     struct gw_context context = gw_context_of_op(facts, op);
     struct entry entry = {op, gw_has_own_origin(facts, op) ? context.operation : NULL, budget_ns, counts};
-    uint64_t replay = gw_captured_as(facts, op) ? gw_hash_word((uintptr_t)gw_launch_of(facts, op)) : 0;
+    uint64_t replay = gw_hash_word((uintptr_t)gw_occasion_of(facts, op));
     uint64_t instance = entry.operation ? (uintptr_t)entry.operation + replay : (uintptr_t)op;
     uint32_t label = context.range ? label_of(reduction, context.range->name) : GW_NONE;
 

@@ -2,6 +2,7 @@
 #include "base/fail.h"
 #include "base/hash.h"
 #include "compare/ranks.h"
+#include "io/files.h"
 
 #define MAX_RANKS_NAMED 12
 
@@ -149,11 +150,26 @@ static void check_one_job(const gw_profiles *profiles)
     }
 }
 
+static bool are_hosts_of_one_job(struct gw_pool *pool, const gw_profiles *profiles)
+{
+    GW_EACH (profile, *profiles) {
+        if (profile->head.is_one_host != GW_YES || !gw_equal(profile->head.gpu, profiles->items[0].head.gpu) ||
+            profile->members.count != profiles->items[0].members.count ||
+            !gw_equal(gw_folder_of(pool, profile->path), gw_folder_of(pool, profiles->items[0].path))) {
+            return false;
+        }
+    }
+    return profiles->count > 1;
+}
+
 bool gw_is_one_job(struct gw_pool *pool, const gw_profiles *profiles)
 {
     struct gw_map ranks = {0};
     size_t members = 0;
 
+    if (are_hosts_of_one_job(pool, profiles)) {
+        return true;
+    }
     GW_EACH (profile, *profiles) {
         if (profile->head.world_size != profiles->items[0].head.world_size ||
             !gw_equal(profile->head.vendor, profiles->items[0].head.vendor)) {

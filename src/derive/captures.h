@@ -18,21 +18,31 @@ struct gw_matching {
 
 void gw_match_captures(struct gw_facts *facts);
 
+// An owner that the profiler states counts as a capture.
 static inline const struct gw_captured *gw_captured_as(const struct gw_facts *facts, const struct gw_op *op)
 {
-    return facts->matching ? facts->matching->of_op[gw_op_id(facts->trace, op)].launch : NULL;
+    return op->has_owner     ? &facts->trace->places_of_owners.items[op->owner]
+           : facts->matching ? facts->matching->of_op[gw_op_id(facts->trace, op)].launch
+                             : NULL;
+}
+
+// What tells one call of a captured operator from the next: each replay, or for a stated owner each op. Else NULL.
+static inline const void *gw_occasion_of(const struct gw_facts *facts, const struct gw_op *op)
+{
+    return op->has_owner ? (const void *)op : gw_captured_as(facts, op) ? gw_launch_of(facts, op) : NULL;
 }
 
 // Whether the shapes of the op's operator are those that it ran with.
 static inline bool gw_has_own_shapes(const struct gw_facts *facts, const struct gw_op *op)
 {
-    return !gw_captured_as(facts, op) || facts->matching->of_op[gw_op_id(facts->trace, op)].has_its_shapes;
+    return op->has_owner || !gw_captured_as(facts, op) ||
+           facts->matching->of_op[gw_op_id(facts->trace, op)].has_its_shapes;
 }
 
 // Whether the op has operators and frames of its own: those around a graph's launch say nothing of one kernel in it.
 static inline bool gw_has_own_origin(const struct gw_facts *facts, const struct gw_op *op)
 {
-    return gw_is_linked(facts, op) && ((!gw_in_graph(facts, op) && op->kind != GW_GRAPH) || gw_captured_as(facts, op));
+    return (gw_is_linked(facts, op) && !gw_in_graph(facts, op) && op->kind != GW_GRAPH) || gw_captured_as(facts, op);
 }
 
 // Where such an op has them from: its launch, or the call that captured it.

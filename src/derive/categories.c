@@ -31,8 +31,21 @@ static uint32_t classify_product(struct gw_facts *facts, const struct gw_op *op)
 
 struct verdict {
     uint32_t category;
-    bool known, owner_decides;
+    bool known, is_users;
 };
+
+// A compiler knows better than a name. GW_NONE if it does not say.
+static uint32_t stated_category(const struct gw_facts *facts, const struct gw_op *op)
+{
+    const char *name = op->has_owner ? gw_text(facts->trace, gw_owner_at(facts->trace, op->owner)->category) : NULL;
+
+    for (uint32_t category = 0; name && category < GW_FIXED_CATEGORIES; category++) {
+        if (gw_equal(name, gw_category_name(facts->options.rules, category))) {
+            return category;
+        }
+    }
+    return GW_NONE;
+}
 
 void gw_classify_ops(struct gw_facts *facts)
 {
@@ -54,10 +67,12 @@ void gw_classify_ops(struct gw_facts *facts)
             const char *name = gw_text(trace, op->name);
             uint32_t category = gw_classify(scratch, rules, name);
 
-            *verdict =
-                (struct verdict){category == GW_NONE ? classify_by_owner(facts, op) : category, true,
-                                 owners_decide && category == GW_GEMM && !gw_user_classifies(scratch, rules, name)};
+            *verdict = (struct verdict){category == GW_NONE ? classify_by_owner(facts, op) : category, true,
+                                        gw_user_classifies(scratch, rules, name)};
         }
-        *own = (uint16_t)(verdict->owner_decides ? classify_product(facts, op) : verdict->category);
+        uint32_t stated = verdict->is_users ? GW_NONE : stated_category(facts, op);
+        bool owner_decides = owners_decide && verdict->category == GW_GEMM && !verdict->is_users;
+
+        *own = (uint16_t)(stated != GW_NONE ? stated : owner_decides ? classify_product(facts, op) : verdict->category);
     }
 }

@@ -13,6 +13,9 @@ static enum gw_framework framework_of_name(const char *name)
     if (family == GW_VLLM_MARKER || gw_contains(name, "vllm/v1/worker/")) {
         return GW_VLLM;
     }
+    if (gw_starts_with_any(name, "PjitFunction(|jit(|XlaModule:#hlo_module=jit_")) {
+        return GW_JAX;
+    }
     return gw_starts_with(name, "aten::") || gw_contains(name, "at::native::") ? GW_PYTORCH : GW_NO_FRAMEWORK;
 }
 

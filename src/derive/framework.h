@@ -5,6 +5,7 @@
 
 enum gw_framework {
     GW_NO_FRAMEWORK,
+    GW_JAX,
     GW_PYTORCH,
     GW_VLLM, // the servers are built on PyTorch
     GW_SGLANG,

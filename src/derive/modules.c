@@ -150,7 +150,9 @@ struct gw_module_place gw_module_place_of(struct gw_facts *facts, const struct g
     if (gw_modules_of(facts)->calls.count > 0 && gw_is_linked(facts, op)) {
         place.launched =
             owning_call(facts, gw_facts_of(facts, op)->thread, gw_owned_at_ns(facts, op), &place.is_backward);
-        place.captured = captured ? owning_call(facts, captured->thread, captured->at_ns, &place.is_backward) : GW_NONE;
+    }
+    if (facts->modules->calls.count > 0 && captured) {
+        place.captured = owning_call(facts, captured->thread, captured->at_ns, &place.is_backward);
     }
     return place;
 }

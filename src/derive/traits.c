@@ -7,9 +7,11 @@ static const struct {
 } signs[] = {
 #define FRAMES (1U << GW_FRAME)
 #define LABELS (1U << GW_OPERATOR | 1U << GW_RANGE)
-    {LABELS, GW_IN_DATA_LOADER, "enumerate(DataLoader)|enumerate(DataPipe)"},
+    {LABELS, GW_IN_DATA_LOADER, "enumerate(DataLoader)|enumerate(DataPipe)|IteratorGetNext"},
     {FRAMES, GW_IN_DATA_LOADER, "utils/data/dataloader.py|utils/data/_utils/fetch.py"},
-    {LABELS, GW_IN_COMPILE, "dynamo_timed|entire_frame_compile|compile_inner|backend_compile|inductor_compile"},
+    {LABELS, GW_IN_COMPILE,
+     "dynamo_timed|entire_frame_compile|compile_inner|backend_compile|inductor_compile|"
+     "trace_to_jaxpr|lower_sharding_computation|Client::Compile|PJRT_Client_Compile"},
     // By function: these files also have some that run on every launch.
     {FRAMES, GW_IN_COMPILE,
      "_dynamo/convert_frame.py|): compile_fx|): _compile_fx_inner|): fx_codegen_and_compile|): _wait_futures|"
@@ -22,7 +24,8 @@ static const struct {
     {LABELS, GW_IN_MPI, "MPI_"},
     {1U << GW_RANGE, GW_NAMED_WARM_UP, "armup|arm-up|arm_up|arm up|armUp|ARMUP"},
     {LABELS, GW_IN_AUTOGRAD, "autograd::engine::|torch::autograd::|Backward0|Backward1"},
-    {FRAMES, GW_IN_RECOMPUTATION, "): recompute_fn"},
+    {FRAMES, GW_IN_AUTOGRAD, GW_SCOPE_FRAME "transpose(jvp|" GW_SCOPE_FRAME "gradient_tape"},
+    {FRAMES, GW_IN_RECOMPUTATION, "): recompute_fn|" GW_SCOPE_FRAME "rematted_computation"},
     {LABELS, GW_IN_OPTIMIZER, "Optimizer.step|Optimizer.zero_grad"},
 };
 
@@ -92,7 +95,7 @@ static bool is_wrapper(const char *frame)
 bool gw_is_user_frame(const char *frame)
 {
     static const char *const not_the_users =
-        "<|torch/|triton/|numpy/|threading.py|multiprocessing/|concurrent/|asyncio/"
+        "<|torch/|jax/|triton/|numpy/|threading.py|multiprocessing/|concurrent/|asyncio/"
         "|contextlib.py|functools.py|queue.py|"
         "runpy.py|logging/|typing.py|collections/|_collections_abc.py|enum.py|importlib/|inspect.py|copy.py|os.py|re/"
         "|re.py|"

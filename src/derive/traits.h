@@ -46,10 +46,10 @@ bool gw_is_user_frame(const char *frame);
 // "train.py(12): main" as "train.py:12 main". Any other text stays as it is.
 const char *gw_frame_as_site(struct gw_pool *pool, const char *frame);
 
-// "Qwen2MLP_3" in the frame "nn.Module: Qwen2MLP_3"; NULL for any other frame.
+// "Qwen2MLP_3" in the frame "nn.Module: Qwen2MLP_3", and likewise a scope's name; NULL for any other frame.
 static inline const char *gw_module_in(const char *frame)
 {
-    return gw_starts_with(frame, "nn.Module: ") ? frame + strlen("nn.Module: ") : NULL;
+    return gw_starts_with_any(frame, "nn.Module: |" GW_SCOPE_FRAME) ? strchr(frame, ' ') + 1 : NULL;
 }
 
 // Up to 63 lower-case letters and digits of a name, with each run of anything else as one '_'.

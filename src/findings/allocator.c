@@ -28,4 +28,5 @@ const struct gw_rule gw_allocator_rule = {
     .assumes = "No call of the driver's allocator takes time.",
     .effects = GW_WITHOUT(GW_ALLOCATING),
     .describe = describe,
+    .fix_in_jax = "Leave XLA_PYTHON_CLIENT_PREALLOCATE on, and do not set XLA_PYTHON_CLIENT_ALLOCATOR=platform.",
 };

@@ -91,4 +91,5 @@ const struct gw_rule gw_below_roofline_rule = {
     .assumes =
         "Those operators come half way to what good kernels reach; at best all the way, and at worst not at all.",
     .describe = describe,
+    .fix_in_jax = "Try larger or more even sizes, or write it as a Pallas kernel.",
 };

@@ -41,4 +41,6 @@ const struct gw_rule gw_compile_rule = {
     .assumes = "Nothing is compiled or loaded.",
     .effects = GW_WITHOUT(GW_COMPILING),
     .describe = describe,
+    .fix_in_jax = "Warm up first, and keep shapes and static arguments fixed; JAX_LOG_COMPILES=1 shows what jax.jit "
+                  "compiles again.",
 };

@@ -47,4 +47,5 @@ const struct gw_rule gw_data_loader_rule = {
     .assumes = "Each batch is ready when it is asked for.",
     .effects = GW_WITHOUT(GW_LOADING_DATA),
     .describe = describe,
+    .fix_in_jax = "Prepare batches on other threads, and start jax.device_put a step ahead.",
 };

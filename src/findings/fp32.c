@@ -112,4 +112,5 @@ const struct gw_rule gw_fp32_rule = {
     .assumes = "In 16 bits, attention runs 4 to 14 times as fast, other FP32 kernels 2 to 10, TF32 ones 1.25 to 2.5, "
                "and the passes between them up to twice.",
     .describe = describe,
+    .fix_in_jax = "If accuracy allows, compute in jnp.bfloat16.",
 };

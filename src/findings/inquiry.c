@@ -131,6 +131,7 @@ static void describe(struct gw_inquiry *inquiry, struct gw_account *account)
 
     account->has_spoken = rule->describe(account, &finding);
     if (account->has_spoken) {
+        finding.fix = rule->fix_in_jax && gw_framework_of(inquiry->facts) == GW_JAX ? rule->fix_in_jax : finding.fix;
         finding.share = gw_ratio(finding.cost_ns, inquiry->wall_ns);
         *GW_APPEND(inquiry->pool, inquiry->findings) = finding;
     }

@@ -55,4 +55,5 @@ const struct gw_rule gw_launch_bound_rule = {
                "do the last two then run beside the GPU.",
     .effects = GW_AS_GRAPHS,
     .describe = describe,
+    .fix_in_jax = "Put more of the step under one jax.jit, with jax.lax.scan for loops, or use a larger batch.",
 };

@@ -62,4 +62,5 @@ const struct gw_rule gw_no_tensor_cores_rule = {
     .examine = examine,
     .assumes = "Those kernels run 1.5 to 8 times as fast.",
     .describe = describe,
+    .fix_in_jax = "If accuracy allows, compute in jnp.bfloat16, or lower jax_default_matmul_precision.",
 };

@@ -103,4 +103,5 @@ const struct gw_rule gw_pageable_copy_rule = {
         "Those copies do not block, and run at the pinned rate seen in the trace, or else at 60 to 90% of the link's.",
     .effects = GW_PINNED,
     .describe = describe,
+    .fix_in_jax = "Keep arrays on the device, and start jax.device_put a step ahead.",
 };

@@ -27,4 +27,5 @@ const struct gw_rule gw_pauses_rule = {
     .effects = GW_FEWER_PAUSES,
     .residue = {{0.5F, 0.25F, 0.75F}},
     .describe = describe,
+    .fix_in_jax = "Put more under one jax.jit, so that XLA can fuse it, or use a larger batch.",
 };

@@ -39,6 +39,7 @@ struct gw_rule {
 
     // Fills in the words. Returns false if there is nothing to say after all.
     bool (*describe)(const struct gw_account *account, struct gw_finding *finding);
+    const char *fix_in_jax; // NULL where the usual words serve
 };
 
 extern const struct gw_rule gw_data_loader_rule, gw_compile_rule, gw_gc_rule, gw_allocator_rule, gw_pageable_copy_rule,
@@ -80,14 +81,14 @@ const char *gw_site_of_account(const struct gw_account *account);
 
 static inline bool gw_uses_pytorch(const struct gw_account *account)
 {
-    return gw_framework_of(account->inquiry->facts) != GW_NO_FRAMEWORK;
+    return gw_framework_of(account->inquiry->facts) >= GW_PYTORCH;
 }
 
 // Whether words such as "batch" mean something to its owner.
 static inline bool gw_runs_a_model(const struct gw_account *account)
 {
-    return gw_uses_pytorch(account) || account->inquiry->category_ns[GW_ATTENTION] > 0 ||
-           account->inquiry->category_ns[GW_NORM] > 0;
+    return gw_framework_of(account->inquiry->facts) != GW_NO_FRAMEWORK ||
+           account->inquiry->category_ns[GW_ATTENTION] > 0 || account->inquiry->category_ns[GW_NORM] > 0;
 }
 
 static inline const char *gw_by_vendor(const struct gw_account *account, const char *nvidia, const char *amd,

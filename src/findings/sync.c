@@ -186,4 +186,6 @@ const struct gw_rule gw_sync_rule = {
     .assumes = "Syncs do not block, except where the host plainly needs their result.",
     .effects = GW_NO_SYNCS,
     .describe = describe,
+    .fix_in_jax =
+        "Keep values on the device: no block_until_ready, float() or np.asarray in the loop. Log a step later.",
 };

@@ -152,4 +152,5 @@ const struct gw_rule gw_unfused_rule = {
     .assumes = "In each run the longest kernel stays, and up to 60% of the others' time, on the GPU and on the host.",
     .effects = GW_FUSES,
     .describe = describe,
+    .fix_in_jax = "Put the whole run under one jax.jit, so that XLA can fuse it.",
 };

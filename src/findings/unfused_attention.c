@@ -61,4 +61,5 @@ const struct gw_rule gw_unfused_attention_rule = {
     .assumes = "One kernel does it in between a quarter and all of the two products' time.",
     .effects = GW_FUSES,
     .describe = describe,
+    .fix_in_jax = "Use jax.nn.dot_product_attention, with implementation=\"cudnn\" where that is available.",
 };

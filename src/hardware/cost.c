@@ -20,6 +20,18 @@ int64_t gw_bytes_from(const struct gw_operands *operands, size_t first, size_t e
     return bytes;
 }
 
+// The peak that comes with it is that of 16 bits.
+static struct gw_cost stated_cost(const struct gw_trace *trace, const struct gw_owner *owner)
+{
+    const char *category = gw_text(trace, owner->category);
+    bool multiplies = owner->flops > 0 && (!category || gw_is_any(category, "gemm|conv"));
+
+    return (struct gw_cost){owner->bytes <= 0 ? GW_NO_COST
+                            : multiplies      ? GW_MULTIPLIES
+                                              : GW_STREAMS,
+                            owner->flops, owner->bytes, .element = multiplies ? GW_FLOAT16 : GW_NO_ELEMENT};
+}
+
 struct gw_cost gw_cost_of(const struct gw_trace *trace, const struct gw_interval *operation, enum gw_element assumed)
 {
     static struct gw_cost (*const families[])(const struct gw_operands *) = {gw_product_cost, gw_attention_cost,
@@ -27,6 +39,9 @@ struct gw_cost gw_cost_of(const struct gw_trace *trace, const struct gw_interval
 
     if (gw_inputs_of(trace, operation)->shapes == GW_NONE) {
         return (struct gw_cost){GW_NO_COST};
+    }
+    if (gw_inputs_of(trace, operation)->owner) {
+        return stated_cost(trace, gw_owner_at(trace, gw_inputs_of(trace, operation)->owner - 1));
     }
     struct gw_operands operands = {gw_text(trace, operation->name),
                                    .count =

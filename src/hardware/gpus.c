@@ -242,6 +242,11 @@ static struct gw_gpu_limits find_limits(const struct gw_facts *facts, const stru
 
     limits.architecture = architecture || !row ? architecture : find_architecture(table, row->architecture);
     limits.units = gw_or(units, limits.units);
+    if (device->gpu.peak_flops_per_ns > 0 && device->gpu.peak_bytes_per_ns > 0 && table->own_rows == 0) {
+        limits.name = gw_text(facts->trace, device->gpu.name);
+        limits.flops_per_ns[GW_FP16] = (double)device->gpu.peak_flops_per_ns;
+        limits.memory_bytes_per_ns = (double)device->gpu.peak_bytes_per_ns;
+    }
     // RDNA gives a workgroup to a pair of compute units. HIP counts those pairs, and rocprofv3 the units.
     if (units != GW_NULL && device->gpu.architecture != GW_NONE &&
         gw_starts_with_any(gw_text(facts->trace, device->gpu.architecture), "gfx10|gfx11|gfx120")) {

@@ -12,7 +12,8 @@
 
 // The call that a roof is in the middle of.
 struct open_call {
-    const struct gw_interval *operation, *launch; // the second tells the replays of a capture apart
+    const struct gw_interval *operation;
+    const void *occasion;
     int64_t gpu_ns, flops, bytes;
     gw_indexes ops;
 };
@@ -143,17 +144,17 @@ static enum gw_no_roof join_call(struct measuring *measuring, const struct gw_gp
     struct gw_facts *facts = measuring->view->facts;
     struct gw_roof *roof = &measuring->roofline->roofs.items[index];
     struct open_call *call = &measuring->open.items[index];
-    const struct gw_interval *launch = gw_captured_as(facts, op) ? gw_launch_of(facts, op) : NULL;
+    const void *occasion = gw_occasion_of(facts, op);
     const struct gw_step *step = roof->cost.kind == GW_ATTENDS_TO_CACHE ? gw_step_of(facts, gpu->device, op) : NULL;
 
     if (roof->cost.kind == GW_ATTENDS_TO_CACHE && !(step && step->keys > 0 && step->scores > 0)) {
         return GW_ROOFLESS_LENGTHS;
     }
-    if (call->operation != operation || call->launch != launch) {
+    if (call->operation != operation || call->occasion != occasion) {
         close_call(measuring, index);
         *call =
             (struct open_call){operation,
-                               launch,
+                               occasion,
                                0,
                                step ? gw_multiply(step->scores, roof->cost.flops_per_score) : roof->cost.flops,
                                gw_add(roof->cost.bytes, step ? gw_multiply(step->keys, roof->cost.bytes_per_key) : 0),

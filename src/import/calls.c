@@ -146,6 +146,8 @@ enum gw_direction gw_direction_of_kind(int64_t kind)
 void gw_assign_roles(struct gw_trace *trace)
 {
     for (uint32_t name = 0; name < gw_text_count(trace); name++) {
-        gw_set_role(trace, name, gw_role_of_name(gw_text(trace, name)));
+        if (name >= trace->roles.count || trace->roles.items[name] == GW_PLAIN_CALL) {
+            gw_set_role(trace, name, gw_role_of_name(gw_text(trace, name)));
+        }
     }
 }

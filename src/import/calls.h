@@ -16,5 +16,5 @@ bool gw_names_profiler_overhead(struct gw_slice name);
 // From a hipMemcpyKind or a cudaMemcpyKind.
 enum gw_direction gw_direction_of_kind(int64_t kind);
 
-// Gives all of the trace's calls their roles.
+// Gives all of the trace's calls their roles, unless the importer has.
 void gw_assign_roles(struct gw_trace *trace);

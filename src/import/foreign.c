@@ -76,8 +76,8 @@ static const char *explain_bytes(struct gw_slice head)
     }
     // A run of protobuf messages in field 1.
     if (has_at(head, 0, "\n") && strnlen(head.bytes, head.length) < head.length) {
-        return "looks like a Perfetto protobuf trace, which gpuwhy does not read; give the profiler's own file, "
-               "or " RECORD_WITH_ROCPROFV3;
+        return "looks like protobuf, but is neither an XPlane nor rocprofv3's Perfetto trace; give the profiler's own "
+               "file";
     }
     return explain_table(head);
 }
@@ -92,5 +92,6 @@ void gw_refuse_foreign(const struct gw_input *input)
     }
     gw_fail(GW_ERROR_INPUT, "%s",
             cause ? cause
-                  : "is not a trace that gpuwhy knows; it reads the PyTorch profiler, Nsight Systems and rocprofv3");
+                  : "is not a trace that gpuwhy knows; it reads the PyTorch profiler, Nsight Systems, rocprofv3 "
+                    "and the profiler of JAX and TensorFlow");
 }

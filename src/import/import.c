@@ -7,8 +7,9 @@
 #include "io/files.h"
 
 static const struct gw_importer *const importers[] = {
-    &gw_nsight_sqlite_importer, &gw_nsight_report_importer, &gw_rocpd_importer,  &gw_rpd_importer,
-    &gw_rocprof_json_importer,  &gw_rocprof_csv_importer,   &gw_kineto_importer,
+    &gw_nsight_sqlite_importer, &gw_nsight_report_importer, &gw_rocpd_importer,        &gw_rpd_importer,
+    &gw_xplane_importer,        &gw_pftrace_importer,       &gw_rocprof_json_importer, &gw_rocprof_csv_importer,
+    &gw_jax_json_importer,      &gw_kineto_importer,
 };
 
 struct gw_input *gw_input_open(struct gw_pool *pool, const char *path, struct gw_import_options options)
@@ -94,7 +95,8 @@ static void take_glance(void *context)
     } else {
         glance->may_be_trace =
             importer || gw_is_database(input.head) ||
-            gw_contains_any(name, ".json|.nsys-rep|.qdrep|.sqlite|.db|.rpd|.digest|kernel_trace.csv");
+            gw_contains_any(name,
+                            ".json|.nsys-rep|.qdrep|.sqlite|.db|.rpd|.digest|.xplane.pb|.pftrace|kernel_trace.csv");
     }
 }
 
@@ -113,6 +115,34 @@ bool gw_may_be_trace(struct gw_pool *pool, const char *path)
     }
     gw_try(take_glance, &glance, &error);
     return glance.may_be_trace;
+}
+
+// JAX writes each host's XPlane again as JSON, and on request one of those once more for Perfetto.
+static const char *xplane_twin_of(struct gw_pool *pool, const char *path)
+{
+    static const char json_ending[] = ".trace.json.gz";
+    bool is_for_perfetto = gw_equal(gw_base_name(path), "perfetto_trace.json.gz");
+    gw_texts planes = is_for_perfetto || gw_ends_with(path, json_ending)
+                          ? gw_list_files_named(pool, gw_folder_of(pool, path), ".xplane.pb")
+                          : (gw_texts){0};
+
+    GW_EACH (plane, planes) {
+        const char *name = gw_base_name(path);
+        size_t stem = strlen(name) - strlen(json_ending);
+
+        if (is_for_perfetto || (strncmp(gw_base_name(*plane), name, stem) == 0 &&
+                                gw_starts_with(gw_base_name(*plane) + stem, ".xplane.pb"))) {
+            return *plane;
+        }
+    }
+    return NULL;
+}
+
+const char *gw_main_file_of(struct gw_pool *pool, const char *path)
+{
+    const char *twin = xplane_twin_of(pool, path);
+
+    return twin ? twin : rocm_main_sheet_of(pool, path);
 }
 
 void gw_list_sibling_files(struct gw_pool *pool, const char *path, gw_texts *paths)

@@ -70,6 +70,16 @@ static void absorb_process(const struct absorbing *absorbing, const struct gw_pr
     }
 }
 
+static uint32_t absorb_owner(const struct absorbing *absorbing, const struct gw_owner *owner)
+{
+    const uint32_t *texts = absorbing->texts;
+
+    return gw_add_owner(absorbing->whole,
+                        &(struct gw_owner){translate(texts, owner->operation), translate(texts, owner->scope),
+                                           translate(texts, owner->shapes), translate(texts, owner->category),
+                                           owner->flops, owner->bytes});
+}
+
 static void absorb_device(const struct absorbing *absorbing, const struct gw_device *device)
 {
     struct gw_trace *whole = absorbing->whole;
@@ -88,6 +98,7 @@ static void absorb_device(const struct absorbing *absorbing, const struct gw_dev
         moved->end_ns += absorbing->shift_ns;
         moved->name = absorbing->texts[op->name];
         moved->work = absorbing->works[op->work];
+        moved->owner = op->has_owner ? absorb_owner(absorbing, gw_owner_at(absorbing->part, op->owner)) : op->node;
     }
 }
 

@@ -9,6 +9,7 @@ struct gw_trace *gw_trace_new(struct gw_pool *pool, const struct gw_format *form
 // Each finds or adds, and returns an index.
 uint32_t gw_add_text(struct gw_trace *trace, struct gw_slice text);
 uint32_t gw_add_work(struct gw_trace *trace, const struct gw_work *work);
+uint32_t gw_add_owner(struct gw_trace *trace, const struct gw_owner *owner);
 uint32_t gw_add_process(struct gw_trace *trace, int64_t key, int64_t pid);
 uint32_t gw_add_device(struct gw_trace *trace, uint32_t process, int64_t number);
 uint32_t gw_add_thread(struct gw_trace *trace, uint32_t process, int64_t tid);
@@ -74,5 +75,6 @@ void gw_absorb_system(struct gw_trace *whole, const struct gw_system *part, int6
 
 // For finish.c.
 void gw_finish_system(struct gw_trace *trace, struct gw_span plausible, int64_t origin_ns);
+void gw_place_owners(struct gw_trace *trace);
 void gw_parse_arguments(struct gw_trace *trace);
 void gw_drop_stray_ops(struct gw_trace *trace); // from sorted ops

@@ -332,6 +332,7 @@ void gw_trace_finish(struct gw_trace *trace, int64_t origin_ns, unsigned threads
         shift_overhead(trace, process, &finishing);
         GW_SORT_BY_KEY(trace->pool, process->waits, NULL);
     }
+    gw_place_owners(trace);
     gw_set_role(trace, (uint32_t)gw_text_count(trace), GW_PLAIN_CALL); // so that every text has one
     gw_finish_system(trace, finishing.plausible, finishing.events ? finishing.origin_ns : 0);
     gw_parse_arguments(trace);

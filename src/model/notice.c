@@ -50,6 +50,9 @@ const struct gw_notice_text gw_notice_texts[] = {
     [GW_LAUNCHES_WITHOUT_OPS] = {"launches-without-ops", false, "launch",
                                  "with no GPU record; the idle time that follows counts as unrecorded"},
     [GW_COLLECTION_PAUSED] = {"collection-paused", false, "pause", "in the recording; that time counts as unrecorded"},
+    [GW_CAPPED_EVENTS] =
+        {"capped-events", true, NULL,
+         "the profiler stopped writing this JSON at its limit of events; give the .xplane.pb beside it"},
 };
 
 GW_LISTS_ALL(gw_notice_texts, GW_NOTICE_KINDS);

@@ -25,9 +25,12 @@ struct gw_op {
     int64_t correlation;
     uint32_t name;
     uint32_t work; // gw_work_of
-    uint32_t node; // its number within its graph, if `has_node`
-    uint8_t kind;  // enum gw_op_kind
-    bool has_node;
+    union {
+        uint32_t node;  // its number within its graph, if `has_node`
+        uint32_t owner; // gw_owner_at, if `has_owner`
+    };
+    uint8_t kind; // enum gw_op_kind
+    bool has_node, has_owner;
 };
 
 enum gw_direction {
@@ -83,7 +86,8 @@ struct gw_gpu {
     uint32_t name, architecture; // texts
     int64_t units;               // SMs or CUs
     int64_t memory_bytes;
-    int64_t major, minor; // compute capability
+    int64_t major, minor;                         // compute capability
+    int64_t peak_flops_per_ns, peak_bytes_per_ns; // in 16 bits, and of its memory; 0 unless they are recorded
 };
 
 typedef GW_VECTOR(struct gw_op) gw_ops;
@@ -158,6 +162,7 @@ typedef GW_VECTOR(struct gw_argument) gw_arguments;
 struct gw_inputs {
     uint32_t shapes, types, values, strides, stack;
     uint32_t backward; // the operator is a node of the backward pass
+    uint32_t owner;    // of an operator that stands for a gw_owner: its id plus one
 };
 
 typedef GW_VECTOR(struct gw_interval) gw_intervals;
@@ -218,7 +223,9 @@ struct gw_process {
     GW_VECTOR(struct gw_unrun_kernel) unrun_kernels;
 };
 
-// ---- Captures ----
+// ---- Captures and owners ----
+
+#define GW_SCOPE_FRAME "scope: "
 
 // A launch that was recorded into a graph.
 struct gw_captured {
@@ -230,6 +237,12 @@ struct gw_captured {
 
 struct gw_capture {
     GW_VECTOR(struct gw_captured) launches; // in order
+};
+
+// What a compiler says of an op, where no operator on the host lies around its launch. Any part may be unknown.
+struct gw_owner {
+    uint32_t operation, scope, shapes, category; // texts; the scope is names joined by '/'
+    int64_t flops, bytes;
 };
 
 // ---- The whole ----
@@ -256,6 +269,7 @@ struct gw_format {
     const char *name, *title;
     const char *how_to_record[GW_RECORD_KINDS + 1]; // NULL where this profiler cannot
     bool records_one_machine;                       // and no tool merges its files
+    bool writes_file_for_each_host;                 // into one folder, for a job
 };
 
 struct gw_property {
@@ -291,6 +305,10 @@ struct gw_trace {
     GW_VECTOR(struct gw_capture) captures;
     GW_VECTOR(struct gw_thread) capture_threads;
 
+    // Each owner is an operator inside the frames of its scope, on a thread among those.
+    struct gw_intern owners;
+    GW_VECTOR(struct gw_captured) places_of_owners;
+
     struct gw_intern texts, works, inputs;
     GW_VECTOR(gw_arguments) arguments; // for each of `inputs`
     GW_VECTOR(uint8_t) roles;          // for each text: the gw_role of a call with that name
@@ -322,6 +340,11 @@ static inline const struct gw_inputs *gw_inputs_of(const struct gw_trace *trace,
     static const struct gw_inputs none = {GW_NONE, GW_NONE, GW_NONE, GW_NONE, GW_NONE, false};
 
     return operation->inputs == GW_NONE ? &none : gw_interned(&trace->inputs, operation->inputs);
+}
+
+static inline const struct gw_owner *gw_owner_at(const struct gw_trace *trace, uint32_t id)
+{
+    return gw_interned(&trace->owners, id);
 }
 
 // Empty where it was not recorded.

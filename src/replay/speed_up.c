@@ -54,7 +54,7 @@ static bool is_owned(const struct selecting *selecting, const struct gw_op *op)
 {
     struct gw_facts *facts = selecting->facts;
 
-    if (!gw_is_linked(facts, op)) {
+    if (!gw_is_linked(facts, op)) { // and so not replayed
         return false;
     }
     struct gw_origin origin = gw_origin_of(facts, op);

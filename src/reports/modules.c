@@ -69,7 +69,10 @@ static void add_op(struct tally *tally, const struct gw_op *op, int64_t time_ns)
         tally->outside_ns += time_ns;
         return;
     }
-    count_calls(tally, place.launched, count_calls(tally, place.captured, innermost, gw_launch_of(facts, op)), tally);
+    if (!op->has_owner) { // a scope has no calls
+        count_calls(tally, place.launched, count_calls(tally, place.captured, innermost, gw_occasion_of(facts, op)),
+                    tally);
+    }
     row_of(tally, innermost)->self_gpu_ns += time_ns;
     for (uint32_t module = innermost; module != GW_NONE; module = facts->modules->all.items[module].parent) {
         struct row *row = row_of(tally, module);
@@ -102,6 +105,7 @@ static row_list in_tree_order(struct tally *tally)
     for (gw_indexes stack = children[count]; stack.count > 0;) {
         struct row row = tally->rows.items[stack.items[--stack.count]];
 
+        row.calls = row.calls > 0 ? row.calls : GW_NULL;
         row.depth = modules->all.items[row.module].depth;
         row.path = gw_module_path(request->facts, request->pool, row.module);
         row.label = gw_format(request->pool, "%*s%s", 2 * (int)row.depth, "", row.name);

@@ -25,6 +25,9 @@ const char *gw_why_no_work(const struct gw_request *request)
     if (notices[GW_LAUNCHES_WITHOUT_OPS] > 0) {
         return "Kernels were launched, so the profiler failed to record them, or was collecting counters instead.";
     }
+    if (has_text_with(trace, "PjRtCpu|TfrtCpu|ThunkExecutor::Execute")) {
+        return "XLA ran it on the CPU. If that was not meant, check what jax.devices() lists.";
+    }
     if (gw_has_recorded(trace, GW_RECORD_CALLS)) {
         return "GPU tracing was on and recorded calls, but none launched work. Check that the recording covers the "
                "work, and that it runs on the GPU.";

@@ -132,8 +132,9 @@ static void count(struct grouping *grouping, uint32_t thread, const struct gw_in
         parent->self_ns -= gw_or(host_ns_of(view, thread, inside), 0);
         parent->self_gpu_ns -= gw_launched_in(view, thread, inside).gpu_ns;
     }
-    add_flops(grouping, row, interval, is_captured && view->facts->matching->ops_without_shapes > 0 ? GW_NULL : calls,
-              owned.gpu_ns);
+    bool lacks_shapes = is_captured && view->facts->matching && view->facts->matching->ops_without_shapes > 0;
+
+    add_flops(grouping, row, interval, lacks_shapes ? GW_NULL : calls, owned.gpu_ns);
 }
 
 static uint32_t site_at(const struct grouping *grouping, uint32_t thread, const struct gw_interval *interval)
@@ -210,8 +211,9 @@ static void note_unowned_time(const struct gw_request *request)
     GW_EACH (gpu, request->view->gpus) {
         GW_EACH_OP (op, gpu) {
             total_ns += gw_shown_ns(gpu, op);
-            unlinked_ns +=
-                !gw_is_linked(request->facts, op) && !gw_in_graph(request->facts, op) ? gw_shown_ns(gpu, op) : 0;
+            unlinked_ns += !gw_is_linked(request->facts, op) && !gw_in_graph(request->facts, op) && !op->has_owner
+                               ? gw_shown_ns(gpu, op)
+                               : 0;
         }
     }
     gw_note_graphs(request);
@@ -236,6 +238,9 @@ static void run_ops(const struct gw_request *request)
     GW_EACH (row, grouping.rows) {
         row->is_outer = folds && row->self_gpu_ns == 0;
         row->tflops_per_s = gw_ratio(1, row->flops_gpu_ns) * row->tflops_per_s / 1000;
+        if (request->trace->owners.entries.count > 0 && row->total_ns == 0) { // it is not timed on the host
+            row->total_ns = row->self_ns = GW_NULL;
+        }
         if (row->calls > 0) {
             grouping.rows.items[kept++] = *row;
         }

@@ -58,8 +58,9 @@ void kineto_finish(struct kineto_import *import)
     bool alike = gpus_are_alike(import);
 
     if (import->categorized == 0 && import->uncategorized > 0 && !trace->notices[GW_TRUNCATED]) {
-        gw_fail(GW_ERROR_INPUT, "is Chrome trace JSON from another program than the PyTorch profiler (JAX, TensorFlow "
-                                "and rocprof v1 write such files); record with Nsight Systems or rocprofv3 instead");
+        gw_fail(GW_ERROR_INPUT,
+                "is Chrome trace JSON from another program than the PyTorch profiler or JAX (rocprof v1 "
+                "writes such files); record with Nsight Systems or rocprofv3 instead");
     }
     trace->vendor = vendor_of(import);
     if (!import->ops_have_correlations) {

@@ -42,11 +42,6 @@ static uint32_t text_id(struct kineto_parser *parser, struct gw_json_string stri
     return plain.bytes ? gw_intern(parser->pool, &parser->texts.set, plain.bytes, plain.length) : GW_NONE;
 }
 
-static bool begins(struct gw_slice slice, const char *prefix)
-{
-    return slice.length >= strlen(prefix) && memcmp(slice.bytes, prefix, strlen(prefix)) == 0;
-}
-
 static enum kineto_kind kind_of_category(const char *name)
 {
     static const struct {
@@ -186,7 +181,7 @@ static int64_t element_bytes(struct gw_slice type)
             }
         }
     }
-    return begins(type, "Float8") ? 1 : GW_NULL;
+    return gw_slice_starts_with(type, "Float8") ? 1 : GW_NULL;
 }
 
 static void describe_collective(struct kineto_parser *parser, const struct raw_event *raw, struct gw_work *work)
@@ -311,7 +306,7 @@ static uint32_t wait_index(struct kineto_parser *parser, const struct raw_event 
 static struct gw_json_string without_address(struct kineto_parser *parser, struct gw_json_string name)
 {
     const char *bytes = name.raw.bytes;
-    const char *address = begins(name.raw, "<") ? memmem(bytes, name.raw.length, " at 0x", 6) : NULL;
+    const char *address = gw_slice_starts_with(name.raw, "<") ? memmem(bytes, name.raw.length, " at 0x", 6) : NULL;
 
     if (!address || name.escaped) {
         return name;
@@ -331,12 +326,13 @@ static enum kineto_kind kind_of_span(const struct kineto_category *category, str
 {
     // Until 2022 annotations were filed as operators. PyTorch's own can still be told by name.
     if (category->legacy && category->kind == KINETO_OPERATOR &&
-        (begins(name, "ProfilerStep#") || begins(name, "enumerate(DataLoader)") || begins(name, "Optimizer.") ||
-         begins(name, "nccl:"))) {
+        (gw_slice_starts_with(name, "ProfilerStep#") || gw_slice_starts_with(name, "enumerate(DataLoader)") ||
+         gw_slice_starts_with(name, "Optimizer.") || gw_slice_starts_with(name, "nccl:"))) {
         return KINETO_RANGE;
     }
     // Some builds for ROCm file the copy engine's work under kernels.
-    if (category->kind == KINETO_KERNEL && (begins(name, "MEMORY_COPY_") || begins(name, "Memcpy "))) {
+    if (category->kind == KINETO_KERNEL &&
+        (gw_slice_starts_with(name, "MEMORY_COPY_") || gw_slice_starts_with(name, "Memcpy "))) {
         return KINETO_COPY;
     }
     if (category->kind == KINETO_IGNORED && is_memory_event(name)) { // from PyTorch's exporter in Python
@@ -362,7 +358,9 @@ static enum kineto_kind kind_of(const struct kineto_category *category, const st
         if (is_memory_event(name)) {
             return KINETO_MEMORY;
         }
-        return begins(name, "Iteration Start: ") || begins(name, "Record Window End") ? KINETO_IGNORED : KINETO_MARK;
+        return gw_slice_starts_with(name, "Iteration Start: ") || gw_slice_starts_with(name, "Record Window End")
+                   ? KINETO_IGNORED
+                   : KINETO_MARK;
     default:
         return KINETO_IGNORED;
     }
@@ -392,7 +390,7 @@ static void describe(struct kineto_parser *parser, const struct raw_event *raw, 
         event->detail = memory_index(parser, raw);
     } else if (event->kind == KINETO_RANGE) {
         event->flag = number(raw, LIBRARY) > 0;
-        parser->notices[GW_UNFINISHED_RANGES] += begins(text(raw, FINISHED).raw, "false");
+        parser->notices[GW_UNFINISHED_RANGES] += gw_slice_starts_with(text(raw, FINISHED).raw, "false");
     }
 }
 
@@ -406,7 +404,7 @@ static void add_tie(struct kineto_parser *parser, const struct raw_event *raw, e
         tie.kind = raw->phase == 'B' ? KINETO_BEGIN : KINETO_END;
         tie.flag = kind != KINETO_IGNORED && kind != KINETO_FOREIGN;
     } else if ((raw->phase == 's' || raw->phase == 'f') && !parser->saw_correlation &&
-               (gw_slice_is(category, "ac2g") || begins(category, "async"))) {
+               (gw_slice_is(category, "ac2g") || gw_slice_starts_with(category, "async"))) {
         tie.kind = KINETO_FLOW;
     } else {
         return;

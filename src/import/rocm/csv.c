@@ -421,7 +421,7 @@ void rocm_list_sheets(struct gw_pool *pool, const char *path, gw_texts *paths)
     }
 }
 
-const char *gw_main_file_of(struct gw_pool *pool, const char *path)
+const char *rocm_main_sheet_of(struct gw_pool *pool, const char *path)
 {
     const char *kernels = find_sibling(pool, prefix_of(pool, path), "kernel_trace.csv");
     gw_texts all = {0};

@@ -51,6 +51,8 @@ void rocm_link_through_hsa(struct gw_pool *pool, struct gw_trace *trace, const r
 // kernel.
 void rocm_rehome_copies(struct gw_pool *pool, struct gw_trace *trace, bool (*doubtful)(const struct gw_work *work));
 
+// The CSV file that stands for the recording; any other path as it is.
+const char *rocm_main_sheet_of(struct gw_pool *pool, const char *path);
 // Appends the CSV files of the recording that this one belongs to.
 void rocm_list_sheets(struct gw_pool *pool, const char *path, gw_texts *paths);
 
