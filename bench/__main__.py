@@ -143,6 +143,12 @@ def captures() -> None:
         report(f"{trace.name}: roofline against reading both", ratio, "x", None, 2, f"({own.seconds:.3f} s)")
 
 
+def formats() -> None:
+    own, other = measure([GPUWHY, generated("xplane", 1500)], [GPUWHY, generated("kineto", 1500)])
+    report("one run as XPlane against PyTorch JSON: time", own.seconds / other.seconds, "x", None, 1, both(own, other))
+    report("one run as XPlane against PyTorch JSON: memory", own.peak_bytes / other.peak_bytes, "x", None, 1)
+
+
 def predictions() -> None:
     renew_page(GPUWHY)
 
@@ -186,7 +192,7 @@ def outputs() -> None:
 
 
 def main() -> None:
-    usual = [against_scripts, against_parsers, scaling, shapes, replays, captures, small_traces, outputs]
+    usual = [against_scripts, against_parsers, scaling, shapes, replays, captures, formats, small_traces, outputs]
     parts = {part.__name__: part for part in [*usual, tenfold, predictions]}
     parser = argparse.ArgumentParser(
         prog="python3 -m bench", description="Run only if named: tenfold, which needs 6 GB of disk, and predictions."

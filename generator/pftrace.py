@@ -35,6 +35,7 @@ def packets(run: Run) -> Iterator[bytes]:
             fresh.append((kind, message((1, len(ids)), (2, name))))
         return ids[kind, name]
 
+    yield message((33, b""), (8, 0))
     yield message((8, 0), (60, message((3, message((1, run.pid), (2, PRIVATE))))))
     for category, name, values in events(run):
         annotations = [(4, message((1, interned(3, key)), (3, value))) for key, value in values.items()]
@@ -42,6 +43,7 @@ def packets(run: Run) -> Iterator[bytes]:
         yield message((8, values["begin_ns"]), (11, event), (12, message(*fresh) or None), (10, 2))
         yield message((8, values["end_ns"]), (11, message((9, 2))), (10, 2))
         fresh.clear()
+    yield message((35, b""))
 
 
 def write_pftrace(run: Run, path: Path) -> None:

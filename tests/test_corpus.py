@@ -12,7 +12,15 @@ from bench import predictions
 pytestmark = needs_corpus
 TRACES = sorted(
     path
-    for pattern in ("kineto/*.json*", "nsight/*", "rocm/csv/*", "rocm/json/*", "rocm/r*pd/*")
+    for pattern in (
+        "kineto/*.json*",
+        "nsight/*",
+        "rocm/csv/*",
+        "rocm/json/*",
+        "rocm/r*pd/*",
+        "rocm/pftrace/*.pftrace",
+        "jax/*",
+    )
     for path in CORPUS.glob(pattern)
 )
 TWINS = [path for path in CORPUS.glob("nsight/*.nsys-rep") if path.with_suffix(".sqlite.zst").exists()]
@@ -189,3 +197,7 @@ def test_a_real_capture_gives_the_same_owners_without_its_kernels_names(tmp_path
     trace = shutil.copy(real("tl_vllm_decode_graph"), tmp_path)
     gpu_ns = by(table("ops", trace, "--capture", tmp_path / "graph.json"), "name", "gpu_ns")
     assert (gpu_ns["vllm::moe_forward"], gpu_ns["aten::addmm"]) == pytest.approx((7666465, 953878), abs=100)
+
+
+def test_a_fix_never_makes_it_worse():
+    assert min(pick(table("findings", real("tf_gpu_multiworker")), "gain_ns")) >= 0

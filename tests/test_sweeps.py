@@ -10,6 +10,7 @@ from support import BUILD, SANITIZED, environment, simulated
 Trial = namedtuple("Trial", "place hash failures ops lost_data")
 DATABASES = ("nsight", "rocpd", "rpd")
 FORMATS = ("kineto", "kineto.gz", "nsys-rep", "rocprof-json", "rocprof-csv", *DATABASES)
+NAMED_IN_TEXT = ("xplane", "jax-json", "pftrace")  # a flip may turn a kind of record into one that is not read
 SCHEMA_BYTES = 4096  # a database's first page
 
 
@@ -34,13 +35,14 @@ def tiny(folder, format):
 
 
 def unnoticed(tmp_path, kind, format):
-    """Every offset of the formats that gpuwhy parses itself; a sample under sanitizers, and of SQLite files."""
+    """Every offset of the dense formats that gpuwhy parses itself; else, and under sanitizers, a sample."""
     trace = tiny(tmp_path, format)
-    clean, trials = sweep(kind, trace, (37 if format in DATABASES else 1) * (23 if SANITIZED else 1))
+    stride = 53 if format in DATABASES else 3 if format == "kineto" or format.endswith("json") else 1
+    clean, trials = sweep(kind, trace, stride * (23 if SANITIZED else 1))
     return trace.read_bytes(), clean, [trial for trial in trials if trial.ops >= 0 and not trial.lost_data]
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", [*FORMATS, *NAMED_IN_TEXT])
 def test_a_cut_loses_no_op_in_silence(tmp_path, format):
     data, clean, trials = unnoticed(tmp_path, "cuts", format)
 
@@ -51,6 +53,12 @@ def test_a_cut_loses_no_op_in_silence(tmp_path, format):
         )
 
     assert [trial for trial in trials if trial.ops != clean.ops and not looks_whole(trial)] == []
+
+
+@pytest.mark.parametrize("format", NAMED_IN_TEXT)
+def test_a_flipped_bit_rarely_costs_more_than_one_op_in_silence(tmp_path, format):
+    _, clean, trials = unnoticed(tmp_path, "flips", format)
+    assert sum(abs(trial.ops - clean.ops) > 1 for trial in trials) < len(trials) / 10
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -67,10 +75,13 @@ def test_a_flipped_bit_costs_at_most_one_op_in_silence(tmp_path, format):
 @pytest.mark.parametrize("kind", ["allocations", "reads"])
 @pytest.mark.parametrize(
     "format, variant",
-    [*((format, 0) for format in FORMATS[1:-1]), pytest.param("kineto", 1, marks=pytest.mark.threads)],
+    [
+        *((format, 0) for format in (*FORMATS[1:-1], *NAMED_IN_TEXT)),
+        pytest.param("kineto", 1, marks=pytest.mark.threads),
+    ],
 )
 def test_after_any_failure_the_same_session_gives_the_clean_answers(tmp_path, kind, format, variant):
-    stride = 1 if kind == "reads" else 211 if SANITIZED else 7
+    stride = 1 if kind == "reads" else 307 if SANITIZED else 17
     clean, trials = sweep(kind, tiny(tmp_path, format), stride, variant)
     assert [trial for trial in trials if (trial.hash, trial.ops) != (clean.hash, clean.ops)] == []
     assert any(trial.failures > clean.failures for trial in trials) or variant

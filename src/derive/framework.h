@@ -18,3 +18,9 @@ static inline bool gw_serves(struct gw_facts *facts)
 {
     return gw_framework_of(facts) >= GW_VLLM;
 }
+
+// What its users call the recording of Python's frames.
+static inline const char *gw_frames_option(struct gw_facts *facts)
+{
+    return gw_framework_of(facts) == GW_JAX ? "python_tracer_level=1" : "with_stack";
+}

@@ -36,6 +36,15 @@ static struct gw_phasing *find_phasing(struct gw_facts *facts)
             seen[range->name] = true;
         }
     }
+    GW_EACH (thread, trace->capture_threads) {
+        for (size_t i = 0; trace->owners.entries.count > 0 && i < thread->intervals[GW_FRAME].count; i++) {
+            const struct gw_interval *scope = &thread->intervals[GW_FRAME].items[i];
+
+            phasing->traits |= seen[scope->name] ? 0 : gw_traits_of(trace, GW_FRAME, scope) & GW_IN_AUTOGRAD;
+            seen[scope->name] = true;
+        }
+    }
+    phasing->traits |= phasing->traits & GW_IN_AUTOGRAD && trace->owners.entries.count > 0 ? GW_IN_OPERATOR : 0;
     gw_release(seen);
     return facts->phasing = phasing;
 }
@@ -103,8 +112,10 @@ enum gw_phase gw_phase_of(struct gw_facts *facts, uint32_t thread, const struct 
 enum gw_phase gw_phase_of_op(struct gw_facts *facts, const struct gw_op *op)
 {
     struct gw_context context = gw_context_of_op(facts, op);
-    enum gw_phase phase =
-        gw_is_linked(facts, op) ? gw_phase_of(facts, gw_facts_of(facts, op)->thread, &context) : GW_OTHER_PHASE;
+    enum gw_phase phase = gw_is_linked(facts, op) ? gw_phase_of(facts, gw_facts_of(facts, op)->thread, &context)
+                          : !op->has_owner        ? GW_OTHER_PHASE
+                          : context.traits & GW_IN_AUTOGRAD ? GW_BACKWARD_PHASE
+                                                            : GW_FORWARD_PHASE;
 
     return phase == GW_OTHER_PHASE && gw_is_linked(facts, op) && gw_serves(facts) ? GW_FORWARD_PHASE : phase;
 }

@@ -50,6 +50,13 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
     const struct state *state = account->state;
     int64_t kernels_ns = account->inquiry->busy_ns - account->inquiry->category_ns[GW_MEMORY];
 
+    if (account->inquiry->trace->vendor == GW_GOOGLE) {
+        finding->title = "The TPU computes nothing while it waits for copies";
+        finding->evidence =
+            GW_SAY("It spent that time in the ops that begin and await them, above all %s.", gw_top_op_name(account));
+        finding->fix = "Offload less to the host, or give it more to compute while each copy travels.";
+        return true;
+    }
     if (2 * state->link_ns < account->time_ns) {
         finding->title = "Copies and fills within the GPU take its time";
         finding->evidence = GW_SAY("%s ran with no kernel beside them, above all %s.", gw_count(account->count).text,

@@ -212,7 +212,9 @@ static struct gw_outcome predict(const struct predicting *predicting, struct gw_
     finding->assumes = change->assumes;
     finding->prediction = gw_format(predicting->inquiry->pool, "%s%s%s.", in_words(predicting, before, after, true),
                                     predicting->is_sampled ? ", by a replay of a sample" : "",
-                                    is_inflated ? "; with_stack inflates this gain too" : "");
+                                    is_inflated ? gw_format(predicting->inquiry->pool, "; %s inflates this gain too",
+                                                            gw_frames_option(predicting->inquiry->facts))
+                                                : "");
     return after[GW_LIKELY_CASE];
 }
 

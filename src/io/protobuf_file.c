@@ -8,7 +8,6 @@
 #define WINDOW_BYTES (64 * GW_KIB)
 #define MAX_RECORD_BYTES (64 * GW_MIB)
 #define MAX_HEADER_BYTES 20 // two varints
-#define WIRE_BYTES 2
 
 struct gw_proto_file gw_proto_file_of(struct gw_pool *pool, struct gw_source *source)
 {
@@ -51,7 +50,7 @@ bool gw_proto_file_next(struct gw_proto_file *file, struct gw_proto_extent *rest
     struct gw_proto_field field = {.value = GW_NULL};
     uint64_t length = 0;
 
-    if ((header.bytes[0] & 7) == WIRE_BYTES) {
+    if ((header.bytes[0] & 7) == GW_WIRE_BYTES) {
         field.number = (uint32_t)(gw_proto_varint(&header) >> 3);
         length = gw_proto_varint(&header);
     } else {
@@ -74,7 +73,8 @@ struct gw_slice gw_proto_peek(struct gw_slice head, uint32_t number)
 {
     uint64_t length = 0;
 
-    for (size_t i = 1; i < gw_min_size(head.length, 6) && (uint8_t)head.bytes[0] == (number << 3 | WIRE_BYTES); i++) {
+    for (size_t i = 1; i < gw_min_size(head.length, 6) && (uint8_t)head.bytes[0] == (number << 3 | GW_WIRE_BYTES);
+         i++) {
         length |= (uint64_t)(head.bytes[i] & 0x7F) << (7 * (i - 1));
         if (!(head.bytes[i] & 0x80)) {
             return (struct gw_slice){head.bytes + i + 1, gw_min_size(length, head.length - i - 1)};

@@ -79,6 +79,7 @@ enum gw_vendor {
     GW_NVIDIA,
     GW_AMD,
     GW_INTEL,
+    GW_GOOGLE,
     GW_VENDORS
 };
 
@@ -434,6 +435,11 @@ static inline int64_t gw_workgroups(const struct gw_work *work)
 #define GW_SPAN_OF(event) ((struct gw_span){(event)->start_ns, (event)->end_ns})
 
 // ---- Words ----
+
+static inline const char *gw_device_noun(const struct gw_trace *trace)
+{
+    return trace->vendor == GW_GOOGLE ? "TPU" : "GPU";
+}
 
 // NULL where there is none.
 const char *gw_direction_name(enum gw_direction direction);

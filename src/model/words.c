@@ -28,7 +28,7 @@ const char *gw_op_kind_name(enum gw_op_kind kind)
 
 const char *gw_vendor_name(enum gw_vendor vendor)
 {
-    static const char *const names[] = {NULL, "NVIDIA", "AMD", "Intel"};
+    static const char *const names[] = {NULL, "NVIDIA", "AMD", "Intel", "Google"};
     GW_LISTS_ALL(names, GW_VENDORS);
 
     return names[vendor];

@@ -198,6 +198,24 @@ static int64_t count_moved_ops(const struct gw_player *player)
     return moved;
 }
 
+// A fix only takes time away. But it may move a focus's start further than its end, where threads hand work to each
+// other in ways that no trace records.
+static struct gw_outcome no_worse_than_recorded(struct gw_pool *pool, const gw_cast *cast, struct gw_outcome outcome)
+{
+    bool only_fixes = cast->count > 0 && cast->items[0].change_count > 0;
+
+    GW_EACH (part, *cast) {
+        for (size_t i = 0; i < part->change_count; i++) {
+            only_fixes &= !part->changes[i]->compounds;
+        }
+    }
+    struct gw_outcome recorded = only_fixes ? gw_recorded_outcome(pool, cast) : outcome;
+
+    outcome.focus_ns = gw_min(outcome.focus_ns, recorded.focus_ns);
+    outcome.step_ns = gw_min(outcome.step_ns, recorded.step_ns);
+    return outcome;
+}
+
 struct gw_outcome gw_replay(struct gw_pool *pool, const gw_cast *cast, enum gw_outlook outlook, bool finds_bottleneck)
 {
     GW_SCRATCH struct gw_pool *scratch = gw_pool_new(pool);
@@ -237,5 +255,5 @@ struct gw_outcome gw_replay(struct gw_pool *pool, const gw_cast *cast, enum gw_o
     for (enum gw_bottleneck each = 0; each < GW_BOTTLENECKS; each++) {
         outcome.bottleneck = spent_ns[each] > spent_ns[outcome.bottleneck] ? each : outcome.bottleneck;
     }
-    return outcome;
+    return no_worse_than_recorded(scratch, cast, outcome);
 }

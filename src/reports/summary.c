@@ -159,10 +159,12 @@ static void add_devices(const struct gw_request *request, struct gw_view *view)
     GW_EACH (gpu, view->gpus) {
         const struct gw_timeline *timeline = gw_timeline_of(gpu);
         struct gw_place place = gw_place_of(gpu);
+        const char *process =
+            place.process == GW_NULL ? "" : gw_format(request->pool, " of process %lld", (long long)place.process);
 
         *GW_APPEND(request->pool, rows) =
-            (struct share){gw_format(request->pool, "GPU %lld of process %lld, busy",
-                                     (long long)gw_or(place.device, -1), (long long)gw_or(place.process, -1)),
+            (struct share){gw_format(request->pool, "%s %lld%s, busy", gw_device_noun(request->trace),
+                                     (long long)gw_or(place.device, -1), process),
                            .time_ns = timeline->busy_ns, .share = gw_ratio(timeline->busy_ns, gw_wall_ns(timeline))};
     }
     gw_add_rows(request->result, &devices_table, rows.items, rows.count > 1 ? rows.count : 0);

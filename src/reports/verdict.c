@@ -154,8 +154,10 @@ const char *gw_verdict_of(struct gw_pool *pool, const struct gw_inquiry *inquiry
     if (focus->cut == GW_TIMED_CALLS) {
         return benchmark_verdict(pool, inquiry);
     }
-    gw_put(&text, devices_of(focus) == 1 ? "The GPU was"
-                                         : gw_format(pool, "The %lld GPUs were", (long long)devices_of(focus)));
+    gw_put(&text,
+           devices_of(focus) == 1
+               ? gw_format(pool, "The %s was", gw_device_noun(inquiry->trace))
+               : gw_format(pool, "The %s were", gw_counted(devices_of(focus), gw_device_noun(inquiry->trace)).text));
     if (inquiry->bottleneck < GW_BY_HOST) {
         gw_putf(&text, " busy with %s for %s of %s%s.", busy_with[inquiry->bottleneck],
                 share_of(pool, inquiry, inquiry->spent_ns[inquiry->bottleneck]), gw_focus_in_words(pool, focus),

@@ -345,7 +345,9 @@ static void add_notes(struct gw_result *result, const struct study *study, const
                   "ranks together"
                 : "");
     if (study->prospects->has_stacks) {
-        gw_note(result, "with_stack inflates the host's time, and so any gain from taking it away.");
+        gw_note(
+            result,
+            "Recording Python's frames (with_stack) inflates the host's time, and so any gain from taking it away.");
     }
 }
 

@@ -7,7 +7,10 @@
 
 // clang-format off
 enum { TRACE_PACKET = 1 };
-enum { PACKET_CLOCKS = 6, PACKET_SEQUENCE = 10, PACKET_EVENT, PACKET_NAMES, PACKET_TRACK = 60 };
+enum {
+    PACKET_CLOCKS = 6, PACKET_SEQUENCE = 10, PACKET_EVENT, PACKET_NAMES, PACKET_CONFIG = 33,
+    PACKET_STATISTICS = 35, PACKET_TRACK = 60
+};
 enum { EVENT_CATEGORY_ID = 3, EVENT_ANNOTATION, EVENT_TYPE = 9, EVENT_NAME_ID, EVENT_CATEGORY = 22, EVENT_NAME };
 enum { TYPE_BEGIN = 1, TYPE_INSTANT = 3 };
 enum { NAMES_OF_CATEGORIES = 1, NAMES_OF_EVENTS, NAMES_OF_ANNOTATIONS };
@@ -195,6 +198,8 @@ static void read_packet(struct reader *reader, struct gw_slice packet)
             read_event(reader, field.bytes);
         } else if (field.number == PACKET_CLOCKS) {
             read_clocks(reader->trace, field.bytes);
+        } else if (field.number == PACKET_CONFIG || field.number == PACKET_STATISTICS) { // these open and close it
+            reader->trace->notices[GW_TRUNCATED] = field.number == PACKET_CONFIG;
         } else if (field.number == PACKET_TRACK) {
             process->pid = gw_or(process->pid, gw_proto_number(gw_proto_bytes(field.bytes, TRACK_PROCESS), 1));
         }

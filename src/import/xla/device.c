@@ -1,4 +1,5 @@
 // The ops of GPUs and TPUs, and what the compiler says of each.
+#include "base/hash.h"
 #include "import/rocm/rocm.h"
 #include "import/xla/xla.h"
 
@@ -28,7 +29,8 @@ enum gw_direction xla_direction_of(struct gw_slice name)
     static const char *const names[] = {"", "MemcpyH2D", "MemcpyD2H", "MemcpyD2D", "MemcpyH2H", "MemcpyP2P"};
     GW_LISTS_ALL(names, GW_DIRECTIONS);
 
-    for (enum gw_direction direction = GW_TO_DEVICE; direction < GW_DIRECTIONS; direction++) {
+    for (enum gw_direction direction = GW_TO_DEVICE; direction < GW_DIRECTIONS && gw_slice_starts_with(name, "Memcpy");
+         direction++) {
         if (gw_slice_starts_with(name, names[direction])) {
             return direction;
         }
@@ -110,6 +112,20 @@ static void describe_kernel(struct gw_slice details, struct gw_work *work)
     }
 }
 
+// Most kernels' details have been seen before.
+static uint32_t work_of_kernel(struct xla_import *import, struct gw_slice details, struct gw_work *work)
+{
+    uint64_t key = gw_hash_pair(
+        gw_hash_pair(gw_hash_bytes(details.bytes ? details.bytes : "", details.length), work->stream), work->graph);
+    uint32_t *known = gw_map_at(import->pool, &import->work_of_details, key);
+
+    if (*known == GW_NONE) {
+        describe_kernel(details, work);
+        *known = gw_add_work(import->trace, work);
+    }
+    return *known;
+}
+
 // It is named as the PyTorch profiler names one. Only newer versions say what kind of memory each end is.
 static uint32_t describe_copy(struct xla_import *import, const struct xla_event *event, struct gw_work *work)
 {
@@ -144,13 +160,13 @@ void xla_add_gpu_op(struct xla_import *import, const struct xla_line *line, cons
         work.bytes = amount_in(xla_detail(xla_text(stats, XLA_FILL_DETAILS), "num_bytes"));
     } else {
         op.name = rocm_kernel_name(trace, event->name, event->name);
-        describe_kernel(xla_text(stats, XLA_KERNEL_DETAILS), &work);
     }
     // In a graph, all kernels may be filed under its command buffer. A fusion's kernel has the fusion's name.
     operation = gw_slice_starts_with(operation, "command_buffer") ? gw_slice_of(gw_text(trace, op.name)) : operation;
     struct gw_owner owner = owner_of(trace, event, operation);
 
-    op.work = gw_add_work(trace, &work);
+    op.work = op.kind == GW_KERNEL ? work_of_kernel(import, xla_text(stats, XLA_KERNEL_DETAILS), &work)
+                                   : gw_add_work(trace, &work);
     import->has_gpu_ops = true;
     add_op(trace, line->plane.device, op, &owner);
 }

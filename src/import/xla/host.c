@@ -1,5 +1,6 @@
 // One plane holds the driver's calls, Python's frames, the runtime's own ranges and the user's, with no word of which
 // is which.
+#include "base/hash.h"
 #include "base/sort.h"
 #include "import/calls.h"
 #include "import/xla/xla.h"
@@ -158,11 +159,21 @@ static void add_range(struct xla_import *import, struct xla_line *line, const st
     }
 }
 
+static void add_call(struct xla_import *import, const struct xla_line *line, const struct xla_event *event)
+{
+    bool name_decides = event->name.bytes && !xla_has(&event->stats, XLA_COPY_DETAILS);
+    uint32_t *name = name_decides ? gw_map_at(import->pool, &import->call_of_name,
+                                              gw_hash_bytes(event->name.bytes, event->name.length))
+                                  : &(uint32_t){GW_NONE};
+
+    *name = *name == GW_NONE ? call_name_of(import, event) : *name;
+    gw_add_call(import->trace, line->thread, event->span, *name, xla_number(&event->stats, XLA_CORRELATION));
+}
+
 void xla_add_host_event(struct xla_import *import, struct xla_line *line, const struct xla_event *event)
 {
     if (xla_has(&event->stats, XLA_CORRELATION)) {
-        gw_add_call(import->trace, line->thread, event->span, call_name_of(import, event),
-                    xla_number(&event->stats, XLA_CORRELATION));
+        add_call(import, line, event);
     } else if (gw_slice_starts_with(event->name, "$")) {
         uint32_t name = frame_name_of(import, event->name);
 

@@ -69,6 +69,8 @@ struct xla_plane xla_add_plane(struct xla_import *import, struct gw_slice name, 
     trace->devices.items[device].gpu = gpu_of(trace, stats);
     if (is_gpu && trace->vendor != GW_AMD) {
         trace->vendor = gw_slice_is(xla_text(stats, XLA_VENDOR), "AMD") ? GW_AMD : GW_NVIDIA;
+    } else if (!is_gpu) {
+        trace->vendor = GW_GOOGLE;
     }
     return (struct xla_plane){is_gpu ? XLA_GPU : XLA_TPU, device};
 }

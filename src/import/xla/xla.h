@@ -95,6 +95,7 @@ struct xla_import {
     struct gw_buffer scratch;
     gw_indexes tracer_threads, jit_threads;
     GW_VECTOR(struct xla_sync) syncs;
+    struct gw_map work_of_details, call_of_name;
     bool has_gpu_ops;
     int64_t control_flow;
 };
