@@ -126,7 +126,7 @@ void nsight_add_copy(void *context, const int64_t *record)
 
     work.bytes = amount(record[NSIGHT_BYTES]);
     if (kind >= 0 && kind < (int64_t)GW_COUNT_OF(directions)) {
-        work.direction = directions[kind];
+        work.direction = (uint16_t)directions[kind];
         int64_t cause = record[NSIGHT_MIGRATION_CAUSE];
 
         work.migration = kind < first_migration_kind

@@ -284,7 +284,7 @@ static void take_copy(struct run *run)
     struct gw_work work = gw_unknown_work;
 
     work.stream = number(run, STREAM);
-    work.direction = rocm_direction(field(run, DIRECTION));
+    work.direction = (uint16_t)rocm_direction(field(run, DIRECTION));
     if (work.direction != GW_WITHIN_HOST) {
         rocm_add_copy(run->trace, device_of(run, work.direction == GW_TO_DEVICE ? TARGET : SOURCE), op_of_row(run),
                       work);

@@ -300,7 +300,7 @@ static void add_ops(struct reader *reader)
         const struct object *gpu = gpu_of(reader, gpu_of(reader, record->place) ? record->place : work.peer);
 
         work.peer = GW_NULL;
-        work.direction = rocm_direction(operation_of(reader, record));
+        work.direction = (uint16_t)rocm_direction(operation_of(reader, record));
         if (work.direction != GW_WITHIN_HOST) {
             rocm_add_copy(reader->trace, device_of(reader, gpu),
                           (struct gw_op){record->start_ns, record->end_ns, .correlation = record->correlation}, work);

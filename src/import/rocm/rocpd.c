@@ -207,7 +207,7 @@ static void take_copy(void *context, const int64_t *row)
 
     work.bytes = row[SIZE];
     work.stream = row[STREAM];
-    work.direction = rocm_direction(string_of(set, row[NAME]));
+    work.direction = (uint16_t)rocm_direction(string_of(set, row[NAME]));
     if (work.direction != GW_WITHIN_HOST) {
         rocm_add_copy(set->trace, or_unknown_device(set, device),
                       (struct gw_op){row[START], row[END], .correlation = correlation_of(set, row[EVENT])}, work);

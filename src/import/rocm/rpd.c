@@ -139,9 +139,9 @@ static void take_op(void *context, const int64_t *row)
     if (gw_starts_with_any(type, "Copy|MEMORY_COPY|Memcpy")) {
         bool described = call && gw_find_row(rpd->copies, call->id);
 
-        work.direction = rocm_direction(gw_slice_of(type));
+        work.direction = (uint16_t)rocm_direction(gw_slice_of(type));
         if (described && work.direction == GW_NO_DIRECTION) {
-            work.direction = gw_direction_of_kind(gw_row_integer(rpd->copies, 2));
+            work.direction = (uint16_t)gw_direction_of_kind(gw_row_integer(rpd->copies, 2));
         }
         work.bytes = described ? gw_row_integer(rpd->copies, 1) : GW_NULL;
         rocm_add_copy(trace, device, op, work);
