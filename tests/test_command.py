@@ -245,6 +245,21 @@ def test_an_export_has_arrows_and_keeps_overlapping_kernels_visible(tmp_path):
     assert [(event["ph"], event["id"]) for event in events if "id" in event] == [("s", 1), ("f", 1), ("s", 2), ("f", 2)]
 
 
+def test_an_export_moves_host_events_that_do_not_nest_to_rows_of_their_own(tmp_path):
+    run = launched(("a", 100, 200, 300, 400), ("b", 500, 600, 700, 800))
+    run.ranges += [Interval("first", 0, 450), Interval("second", 300, 900), Interval("ends in a call", 460, 550)]
+    trace = write(tmp_path, run)
+    gpuwhy("export", trace, "-o", tmp_path / "out.json")
+    rows = {}
+    for event in json.loads((tmp_path / "out.json").read_text())["traceEvents"]:
+        if event["ph"] == "X" and event["cat"] != "kernel":
+            rows.setdefault(event["tid"], []).append((event["ts"], event["ts"] + event["dur"], event["cat"]))
+    assert len(rows) == 2
+    assert not [(a, b) for row in rows.values() for a in row for b in row if a[0] < b[0] < a[1] < b[1]]
+    assert [category for _, _, category in rows[min(rows)]].count("cuda_runtime") == 2
+    assert tables("ranges,idle", tmp_path / "out.json") == tables("ranges,idle", trace)
+
+
 def test_an_export_cuts_a_piece_and_merges_inputs(tmp_path, example):
     gpuwhy("export", example, example, "--steps", 3, "-o", tmp_path / "out.json")
     assert pick(table("devices", tmp_path / "out.json"), "ops", "unlinked_ops") == [(74, 0)] * 2

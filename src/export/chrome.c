@@ -1,19 +1,7 @@
 #include "export/chrome.h"
-#include "base/sort.h"
 #include "derive/host.h"
 #include "export/export.h"
-#include "io/json_stream.h"
 #include "render/render.h"
-
-#define MAX_LIST_DEPTH 8 // a list of tensors has 3
-#define MAX_LANES 64     // of one stream
-
-static const char *label_of(const struct chrome_writer *writer, uint32_t process, const char *what)
-{
-    int64_t rank = writer->trace->processes.items[process].rank;
-
-    return rank == GW_NULL ? what : gw_format(writer->pool, "rank %lld: %s", (long long)rank, what);
-}
 
 // ---- The GPU ----
 
@@ -77,7 +65,7 @@ static void put_arrow(struct chrome_writer *writer, const struct gw_gpu_view *gp
 
 // A viewer hides events that overlap on one row. So a stream gets as many rows as it needs.
 struct stream {
-    int64_t free_at_ns[MAX_LANES];
+    int64_t free_at_ns[CHROME_MAX_ROWS];
     size_t lanes;
 };
 
@@ -88,18 +76,18 @@ static void put_device(struct chrome_writer *writer, const struct gw_gpu_view *g
     GW_VECTOR(struct stream) streams = {0};
     struct gw_map stream_of_number = {0};
 
-    chrome_name_track(
-        writer, "process_name", (struct chrome_track){pid, 0},
-        label_of(writer, device->process, gw_format(writer->pool, "GPU %lld", (long long)gw_or(device->number, 0))));
+    chrome_name_track(writer, "process_name", (struct chrome_track){pid, 0},
+                      chrome_label_of(writer, device->process,
+                                      gw_format(writer->pool, "GPU %lld", (long long)gw_or(device->number, 0))));
     GW_EACH_OP (op, gpu) {
         int64_t number = gw_stream_of(gw_work_of(writer->trace, op));
         struct stream *stream = GW_GROUP(writer->pool, stream_of_number, streams, number, .lanes = 0);
         size_t lane = 0;
 
-        while (lane < stream->lanes && lane + 1 < MAX_LANES && stream->free_at_ns[lane] > op->start_ns) {
+        while (lane < stream->lanes && lane + 1 < CHROME_MAX_ROWS && stream->free_at_ns[lane] > op->start_ns) {
             lane++;
         }
-        struct chrome_track track = {pid, (int64_t)((size_t)GW_INDEX_OF(streams, stream) * MAX_LANES + lane + 1)};
+        struct chrome_track track = {pid, (int64_t)((size_t)GW_INDEX_OF(streams, stream) * CHROME_MAX_ROWS + lane + 1)};
 
         if (lane == stream->lanes) {
             stream->lanes++;
@@ -113,183 +101,6 @@ static void put_device(struct chrome_writer *writer, const struct gw_gpu_view *g
             put_arrow(writer, gpu, op, track);
         }
     }
-}
-
-// ---- The host ----
-
-// The list may be damaged, so it is written anew: its arrays, whole numbers and strings, and null for anything else.
-static void put_list_value(struct chrome_writer *writer, struct gw_json *json, int depth)
-{
-    struct gw_buffer *out = writer->out;
-
-    if (gw_json_peek(json) == '"') {
-        struct gw_slice text = gw_json_unescape(gw_json_string(json), &writer->unescaped);
-
-        writer->string.length = 0;
-        gw_put_bytes(&writer->string, text.bytes ? text.bytes : "", text.length);
-        gw_put_json_string(out, gw_buffer_text(&writer->string));
-    } else if (*json->at == '[' && depth < MAX_LIST_DEPTH) {
-        gw_put_char(out, *json->at++);
-        for (bool first = true; gw_json_next_item(json, first); first = false) {
-            gw_put(out, first ? "" : ",");
-            put_list_value(writer, json, depth + 1);
-        }
-        gw_put_char(out, ']');
-    } else {
-        int64_t number = gw_json_any_number(json, 0);
-
-        gw_put_json_value(out,
-                          &(struct gw_value){number == GW_NULL ? GW_TYPE_NULL : GW_TYPE_INTEGER, .integer = number});
-    }
-}
-
-static void put_list(struct chrome_writer *writer, const char *key, uint32_t text)
-{
-    if (text != GW_NONE) {
-        writer->list.length = 0;
-        gw_put(&writer->list, gw_text(writer->trace, text));
-        struct gw_json json = gw_json_over_buffer(&writer->list);
-
-        gw_putf(writer->out, ",\"%s\":", key);
-        put_list_value(writer, &json, 0);
-    }
-}
-
-static void put_inputs(struct chrome_writer *writer, const struct gw_interval *operation)
-{
-    const struct gw_inputs *inputs = gw_inputs_of(writer->trace, operation);
-
-    chrome_put_number(writer->out, "Fwd thread id", inputs->backward);
-    chrome_put_number(writer->out, "Sequence number",
-                      operation->sequence == GW_NONE ? GW_NULL : (int64_t)operation->sequence);
-    chrome_put_text(writer->out, "Call stack", gw_text(writer->trace, inputs->stack));
-    put_list(writer, "Input Dims", inputs->shapes);
-    put_list(writer, "Input type", inputs->types);
-    put_list(writer, "Concrete Inputs", inputs->values);
-    put_list(writer, "Input Strides", inputs->strides);
-}
-
-// In a piece cut out of a trace, an interval is cut to that piece too.
-static struct gw_span shown_part(const struct chrome_writer *writer, uint32_t process, struct gw_span span)
-{
-    const gw_spans *windows = writer->view->cut_in_time ? &writer->view->host_windows[process].spans : NULL;
-
-    return windows && windows->count ? gw_clip(span, gw_extent_of(windows)) : span;
-}
-
-static void put_intervals(struct chrome_writer *writer, uint32_t index, enum gw_interval_kind kind)
-{
-    static const char *const categories[] = {"cuda_runtime", "cpu_op", "python_function", "user_annotation"};
-    GW_LISTS_ALL(categories, GW_INTERVAL_KINDS);
-    const struct gw_thread *thread = &writer->trace->threads.items[index];
-
-    GW_EACH (interval, thread->intervals[kind]) {
-        bool needed = kind == GW_CALL && writer->launched[index][GW_INDEX_OF(thread->intervals[kind], interval)];
-
-        if (!needed && gw_host_ns(writer->view, thread->process, GW_SPAN_OF(interval)) == GW_NULL) {
-            continue;
-        }
-        chrome_begin_event(
-            writer, "X", categories[kind], gw_text(writer->trace, interval->name), chrome_track_of(writer, index),
-            kind == GW_CALL ? GW_SPAN_OF(interval) : shown_part(writer, thread->process, GW_SPAN_OF(interval)));
-        if (kind == GW_OPERATOR) {
-            put_inputs(writer, interval);
-        }
-        chrome_put_number(writer->out, "correlation", kind == GW_CALL ? interval->correlation : GW_NULL);
-        chrome_put_number(writer->out, "from library", kind == GW_RANGE && interval->from_library ? 1 : GW_NULL);
-        chrome_end_event(writer);
-    }
-}
-
-// Each is drawn inside its call.
-static void put_waits(struct chrome_writer *writer, uint32_t index)
-{
-    const struct gw_thread *thread = &writer->trace->threads.items[index];
-    const struct gw_process *process = &writer->trace->processes.items[thread->process];
-
-    GW_EACH (call, thread->intervals[GW_CALL]) {
-        size_t found = GW_COUNT_UP_TO(process->waits, call->correlation);
-        const struct gw_wait *wait = found ? &process->waits.items[found - 1] : NULL;
-
-        if (wait && wait->correlation == call->correlation &&
-            gw_host_ns(writer->view, thread->process, GW_SPAN_OF(call)) != GW_NULL) {
-            chrome_begin_event(writer, "X", "cuda_sync", "Wait", chrome_track_of(writer, index), GW_SPAN_OF(call));
-            chrome_put_number(writer->out, "device", -1);
-            chrome_put_number(writer->out, "process id", writer->pids[thread->process]);
-            chrome_put_number(writer->out, "correlation", wait->correlation);
-            chrome_put_number(writer->out, "stream", wait->stream);
-            chrome_put_number(writer->out, "wait_on_stream", wait->event_stream);
-            chrome_put_number(writer->out, "wait_on_cuda_event_record_corr_id", wait->event_correlation);
-            chrome_end_event(writer);
-        }
-    }
-}
-
-static void put_instants(struct chrome_writer *writer)
-{
-    GW_EACH (mark, writer->trace->marks) {
-        if (gw_host_shows(writer->view, writer->trace->threads.items[mark->thread].process, mark->at_ns)) {
-            chrome_begin_event(writer, "i", "cpu_instant_event", gw_text(writer->trace, mark->name),
-                               chrome_track_of(writer, mark->thread), (struct gw_span){mark->at_ns, 0});
-            chrome_end_event(writer);
-        }
-    }
-    GW_EACH (event, writer->trace->memory) {
-        if (!gw_host_shows(writer->view, event->process, event->at_ns)) {
-            continue;
-        }
-        uint32_t thread =
-            event->thread == GW_NONE ? gw_main_thread(writer->view->facts, event->process) : event->thread;
-
-        chrome_begin_event(writer, "i", "cpu_instant_event",
-                           event->action == GW_OUT_OF_MEMORY ? "[OutOfMemory]" : "[memory]",
-                           thread == GW_NONE ? (struct chrome_track){writer->pids[event->process], 0}
-                                             : chrome_track_of(writer, thread),
-                           (struct gw_span){event->at_ns, 0});
-        chrome_put_number(writer->out, "Bytes", gw_multiply(event->bytes, event->action == GW_FREE ? -1 : 1));
-        chrome_put_number(writer->out, "freed", event->action == GW_FREE ? 1 : GW_NULL);
-        chrome_put_number(writer->out, "Addr", event->address);
-        chrome_put_number(writer->out, "Total Allocated", event->allocated_bytes);
-        chrome_put_number(writer->out, "Total Reserved", event->reserved_bytes);
-        chrome_put_number(writer->out, "Device Id", gw_or(event->device, -1));
-        chrome_put_number(writer->out, "Device Type", event->device != GW_NULL);
-        chrome_end_event(writer);
-    }
-}
-
-static void put_host(struct chrome_writer *writer)
-{
-    const struct gw_trace *trace = writer->trace;
-
-    for (uint32_t process = 0; process < trace->processes.count; process++) {
-        chrome_name_track(writer, "process_name", (struct chrome_track){writer->pids[process], 0},
-                          label_of(writer, process, "host"));
-        GW_EACH (span, trace->processes.items[process].loading) {
-            if (gw_host_ns(writer->view, process, *span) != GW_NULL) {
-                chrome_begin_event(writer, "X", "overhead", "Module Loading",
-                                   (struct chrome_track){writer->pids[process], 0}, *span);
-                chrome_end_event(writer);
-            }
-        }
-        GW_EACH (span, trace->processes.items[process].overhead) {
-            if (gw_host_ns(writer->view, process, *span) != GW_NULL) {
-                chrome_begin_event(writer, "X", "overhead", "Instrumentation",
-                                   (struct chrome_track){writer->pids[process], 0}, *span);
-                chrome_end_event(writer);
-            }
-        }
-    }
-    for (uint32_t thread = 0; thread < trace->threads.count; thread++) {
-        if (trace->threads.items[thread].name != GW_NONE && trace->threads.items[thread].intervals[GW_CALL].count > 0) {
-            chrome_name_track(writer, "thread_name", chrome_track_of(writer, thread),
-                              gw_text(trace, trace->threads.items[thread].name));
-        }
-        for (int kind = GW_INTERVAL_KINDS; kind-- > 0;) { // the outer kinds first, for ties
-            put_intervals(writer, thread, (enum gw_interval_kind)kind);
-        }
-        put_waits(writer, thread);
-    }
-    put_instants(writer);
 }
 
 // ---- Around the events ----
@@ -367,7 +178,7 @@ void gw_export_chrome(struct gw_view *view, struct gw_output *output)
     GW_EACH (gpu, view->gpus) {
         put_device(&writer, gpu);
     }
-    put_host(&writer);
+    chrome_put_host(&writer);
     chrome_put_system(&writer);
     gw_put(writer.out, "\n]}\n");
 }

@@ -70,3 +70,10 @@ struct chrome_track chrome_track_of(const struct chrome_writer *writer, uint32_t
     return (struct chrome_track){writer->pids[thread->process],
                                  thread->tid < 0 ? CHROME_FIRST_SPARE_PID + index : thread->tid};
 }
+
+const char *chrome_label_of(const struct chrome_writer *writer, uint32_t process, const char *what)
+{
+    int64_t rank = writer->trace->processes.items[process].rank;
+
+    return rank == GW_NULL ? what : gw_format(writer->pool, "rank %lld: %s", (long long)rank, what);
+}

@@ -139,7 +139,7 @@ static struct kineto_row row_of(const struct raw_event *raw)
 GW_HOT_INLINE uint32_t row_id(struct kineto_parser *parser, const struct raw_event *raw, bool of_device)
 {
     struct kineto_recent_row *last = of_device ? &parser->last_device : &parser->last_thread;
-    int64_t id = of_device ? number(raw, DEVICE) : raw->tid;
+    int64_t id = of_device ? number(raw, DEVICE) : gw_or(number(raw, OWN_TID), raw->tid);
     int64_t stated_pid = of_device ? number(raw, PROCESS) : GW_NULL;
 
     if (last->row == GW_NONE || raw->pid != last->pid || id != last->id || stated_pid != last->stated_pid ||
@@ -206,7 +206,7 @@ static void describe_copy(const struct raw_event *raw, struct gw_work *work)
     struct gw_slice source = text(raw, SOURCE_KIND).raw;
     struct gw_slice target = text(raw, TARGET_KIND).raw;
 
-    work->direction = rocm_direction(name);
+    work->direction = (uint16_t)rocm_direction(name);
     for (enum gw_direction direction = GW_TO_DEVICE; direction <= GW_TO_PEER; direction++) {
         work->direction = gw_slice_contains(said, gw_direction_name(direction)) ? (uint16_t)direction : work->direction;
     }
@@ -237,7 +237,7 @@ static uint32_t work_id(struct kineto_parser *parser, const struct raw_event *ra
         describe_copy(raw, &work);
     }
     if (gw_direction_of_kind(number(raw, COPY_KIND)) != GW_NO_DIRECTION) {
-        work.direction = gw_direction_of_kind(number(raw, COPY_KIND));
+        work.direction = (uint16_t)gw_direction_of_kind(number(raw, COPY_KIND));
     }
     if (has(raw, GRAPH_NODE) || has(raw, GRAPH)) {
         struct gw_op op;
