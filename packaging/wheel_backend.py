@@ -30,7 +30,8 @@ def metadata() -> bytes:
 
 def compile_into(folder: Path) -> None:
     subprocess.run(["cmake", "-S", str(ROOT), "-B", str(folder)], check=True)
-    subprocess.run(["cmake", "--build", str(folder), "--parallel", str(os.cpu_count())], check=True)
+    jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(len(os.sched_getaffinity(0)))
+    subprocess.run(["cmake", "--build", str(folder), "--parallel", jobs], check=True)
 
 
 def record_line(path: str, data: bytes) -> str:
@@ -41,12 +42,12 @@ def record_line(path: str, data: bytes) -> str:
 def build_wheel(
     wheel_directory: str, config_settings: dict[str, str] | None = None, metadata_directory: str | None = None
 ) -> str:
-    """The settings "library" and "program" name files that are built already."""
+    """The settings "library" and "program" name files that are built already. Others are passed over."""
     tag = "py3-none-" + re.sub(r"[-.]", "_", sysconfig.get_platform())
     settings = config_settings or {}
     files = {f"gpuwhy/{path.name}": path.read_bytes() for path in sorted((ROOT / "python/gpuwhy").glob("*.*"))}
     with tempfile.TemporaryDirectory() as build:
-        if not settings:
+        if "library" not in settings or "program" not in settings:
             compile_into(Path(build))
         files["gpuwhy/libgpuwhy.so"] = Path(settings.get("library", f"{build}/libgpuwhy.so")).read_bytes()
         files[f"{NAME}.data/scripts/gpuwhy"] = Path(settings.get("program", f"{build}/gpuwhy")).read_bytes()

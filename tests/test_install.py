@@ -120,3 +120,13 @@ def test_pip_with_no_index(tmp_path, trace, source):
     check_main_job(trace, tmp_path / "bin/gpuwhy")
     script = "import gpuwhy, sys; print(gpuwhy.open(sys.argv[1]).summary(), end='')"
     assert run(tmp_path / "bin/python", "-c", script, trace, GPUWHY_LIBRARY="") == gpuwhy(trace).stdout
+
+
+def test_the_wheels_build_heeds_the_parallel_level_and_passes_over_unknown_settings(tmp_path):
+    cmake = tmp_path / "cmake"
+    cmake.write_text(f'#!/bin/sh\necho "$@" >>{tmp_path}/calls\n[ $1 = -S ] || touch $2/gpuwhy $2/libgpuwhy.so\n')
+    cmake.chmod(0o755)
+    script = f"import wheel_backend; print(wheel_backend.build_wheel('{tmp_path}', {{'colour': 'blue'}}))"
+    env = {"PYTHONPATH": ROOT / "packaging", "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    assert (tmp_path / run(sys.executable, "-c", script, CMAKE_BUILD_PARALLEL_LEVEL=3, **env).strip()).exists()
+    assert (tmp_path / "calls").read_text().endswith("--parallel 3\n")
