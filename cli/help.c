@@ -6,9 +6,10 @@
 #include "options.h"
 
 #define PURPOSE "say where a GPU's time went, why it was idle, and what to change"
-#define ABOUT_TRACES                                                                                   \
-    "A TRACE is a file from the PyTorch profiler, Nsight Systems or rocprofv3, plain or packed with\n" \
-    "gzip or zstd; a folder of them; or - for standard input."
+#define ABOUT_TRACES                                                                                        \
+    "A TRACE is a file from the PyTorch profiler, Nsight Systems, rocprofv3, JAX or TensorFlow, plain or\n" \
+    "packed with gzip or zstd; a folder of them; or - for standard input."
+#define HELP_WIDTH 100
 #define ABOUT_STATUS                                                                      \
     "0 done, 1 a gate failed, 2 wrong usage, 3 an input could not be read or an output\n" \
     "written, 4 the inputs cannot be compared."
@@ -36,6 +37,11 @@ static void print_report_help(FILE *out, size_t index)
             gw_report_groupings(index) ? gw_report_groupings(index) : "");
 }
 
+static void print_option(FILE *out, enum option option)
+{
+    fprintf(out, "  %-23s %s\n", spell(&options[option]).text, options[option].help);
+}
+
 void print_help(FILE *out)
 {
     fprintf(out, "gpuwhy: " PURPOSE "\n\nUsage\n");
@@ -49,9 +55,94 @@ void print_help(FILE *out)
     }
     fprintf(out, "\nOptions\n");
     for (enum option option = 0; option < OPTION_COUNT; option++) {
-        fprintf(out, "  %-21s %s\n", spell(&options[option]).text, options[option].help);
+        print_option(out, option);
     }
     fprintf(out, "\nExit status: " ABOUT_STATUS "\n");
+}
+
+// The cursor is at `indent`.
+static void print_wrapped(const char *text, int indent)
+{
+    for (int used = indent; *text;) {
+        int length = (int)strcspn(text, " ");
+
+        if (used + 1 + length > HELP_WIDTH) {
+            used = printf("\n%*s", indent, "") - 1;
+        }
+        used += printf("%s%.*s", used > indent ? " " : "", length, text);
+        text += length + (text[length] == ' ');
+    }
+    printf("\n");
+}
+
+static void print_tables_of(const char *topic)
+{
+    struct gw_result *schema = NULL;
+    const char *heading = "\nTables and their columns, for --table, --columns and --sort\n";
+
+    gw_error_free(gw_sql_schema(&schema));
+    const struct gw_table *tables = schema ? gw_result_find_table(schema, "schema", -1) : NULL;
+
+    for (size_t row = 0; row < gw_table_row_count(tables); row++) {
+        const char *report = gw_table_text(tables, row, gw_table_find_column(tables, "report"));
+
+        if (report && strcmp(report, topic) == 0) {
+            printf("%s  %-17s ", heading, gw_table_text(tables, row, gw_table_find_column(tables, "table")));
+            print_wrapped(gw_table_text(tables, row, gw_table_find_column(tables, "columns")) + strlen("input, "), 20);
+            heading = "";
+        }
+    }
+    gw_result_free(schema);
+}
+
+static void print_help_on_report(size_t index)
+{
+    const char *name = gw_report_name(index);
+
+    printf("gpuwhy %s TRACE...: %s\n\nOptions\n", name, gw_report_help(index));
+    if (gw_report_groupings(index)) {
+        printf("  --by %-18s group its rows\n", gw_report_groupings(index));
+    }
+    for (enum option option = 0; option < OPTION_COUNT; option++) {
+        if (is_listed(options[option].name, gw_report_options(index), '|')) {
+            print_option(stdout, option);
+        }
+    }
+    for (enum option option = FORMAT; option <= MATCH; option++) {
+        print_option(stdout, option);
+    }
+    printf("  --device, --steps, --within, --from, --to and --focus narrow it; `gpuwhy help` has all options.\n");
+    print_tables_of(name);
+    printf("\nExample\n  gpuwhy %s trace.json %s\n", name, gw_report_example(index));
+}
+
+static void print_help_on_command(enum command command)
+{
+    printf("gpuwhy %s: %s\n\nOptions\n", commands[command].usage, commands[command].help);
+    for (enum option option = 0; option <= HELP; option++) {
+        if (options[option].commands & 1U << command) {
+            print_option(stdout, option);
+        }
+    }
+    print_tables_of(commands[command].name);
+    printf("\nExample\n  gpuwhy %s\n", commands[command].example);
+}
+
+bool print_help_on(const char *topic)
+{
+    for (size_t i = 0; gw_report_name(i); i++) {
+        if (strcmp(topic, gw_report_name(i)) == 0) {
+            print_help_on_report(i);
+            return true;
+        }
+    }
+    for (enum command command = DIFF; command < COMMAND_COUNT; command++) {
+        if (strcmp(topic, commands[command].name) == 0) {
+            print_help_on_command(command);
+            return true;
+        }
+    }
+    return false;
 }
 
 // In roff a plain dash is a hyphen, which cannot be pasted into a shell.

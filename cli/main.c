@@ -177,6 +177,17 @@ static void report_warnings(struct run *run, const struct gw_result *result)
     }
 }
 
+static void warn_of_unknown_ending(const char *path)
+{
+    const char *ending = strrchr(path, '.');
+
+    if (ending && !strchr(ending, '/') && strcmp(gw_format_of_path(path), "text") == 0 &&
+        !is_listed(ending, ".txt|.text|.log|.out", '|')) {
+        complain("warning: %s gets text, since gpuwhy writes no %s; it writes .txt, .json, .csv, .md and .html", path,
+                 ending);
+    }
+}
+
 // To standard output for NULL or "-".
 static void show(struct run *run, const struct gw_result *result, const char *path)
 {
@@ -187,8 +198,12 @@ static void show(struct run *run, const struct gw_result *result, const char *pa
 
     style.format = values[FORMAT];
     style.table = values[TABLE];
+    style.columns = values[COLUMNS];
     style.top = run->top;
     style.flags |= values[ASCII] ? GW_STYLE_ASCII : 0U;
+    if (to_file && !values[FORMAT]) {
+        warn_of_unknown_ending(path);
+    }
     if (check(run, to_file ? gw_write(result, &style, path) : gw_render(result, &style, &text)) && text) {
         fputs(text, stdout);
         flush_output(run);
@@ -290,21 +305,38 @@ static void run_statements_from_input(struct run *run)
     free(line);
 }
 
+static bool is_query(const char *word)
+{
+    return access(word, F_OK) != 0 && strpbrk(word, " \t\n(*");
+}
+
+// Takes it out of the words: the last, or else the first.
+static const char *take_query(struct arguments *arguments)
+{
+    if (arguments->word_count > 1 && is_query(arguments->words[arguments->word_count - 1])) {
+        return arguments->words[--arguments->word_count];
+    }
+    if (arguments->word_count > 1 && is_query(arguments->words[0])) {
+        arguments->word_count--;
+        return *arguments->words++;
+    }
+    return NULL;
+}
+
 static void run_sql(struct run *run)
 {
     const struct arguments *arguments = &run->arguments;
-    const char *last = arguments->word_count ? arguments->words[arguments->word_count - 1] : "-";
-    bool has_query = arguments->word_count > 1 && access(last, F_OK) != 0 && strpbrk(last, " \t\n(*");
+    const char *query = take_query(&run->arguments);
     struct gw_result *result = NULL;
 
     run->options.flags |= GW_OPEN_KEEP;
     if (arguments->values[SCHEMA]) {
         deliver(run, gw_sql_schema(&result), &result);
-    } else if (!has_query && (arguments->output_count > 0 || strcmp(arguments->words[0], "-") == 0)) {
+    } else if (!query && (arguments->output_count > 0 || strcmp(arguments->words[0], "-") == 0)) {
         refuse(run, "give the QUERY as an argument when the trace comes from standard input, or with -o");
-    } else if (open_session(run, 0, arguments->words, arguments->word_count - has_query)) {
-        if (has_query) {
-            deliver(run, gw_sql(run->sessions[0], last, &result), &result);
+    } else if (open_session(run, 0, arguments->words, arguments->word_count)) {
+        if (query) {
+            deliver(run, gw_sql(run->sessions[0], query, &result), &result);
         } else {
             run_statements_from_input(run);
         }
@@ -318,6 +350,8 @@ static bool fits_usage(const struct arguments *arguments)
         return arguments->word_count >= 2;
     case DIGEST:
         return arguments->word_count > 0 && arguments->output_count == 1;
+    case MCP:
+        return arguments->word_count == 0;
     case EXPORT:
         return arguments->word_count > 0 && arguments->output_count > 0;
     default:
@@ -348,13 +382,35 @@ static void run_command(struct run *run)
     }
 }
 
+static void run_help(struct run *run)
+{
+    const struct arguments *arguments = &run->arguments;
+    bool names_topic = arguments->command == HELP_ON && arguments->word_count > 0;
+    const char *topic = names_topic                     ? arguments->words[0]
+                        : arguments->command == HELP_ON ? NULL
+                        : arguments->command == REPORT  ? arguments->reports
+                                                        : commands[arguments->command].name;
+
+    if (topic && print_help_on(topic)) {
+        return;
+    }
+    if (names_topic && strcmp(topic, "all") != 0) {
+        refuse_topic(topic, strlen(topic));
+        run->status = WRONG_USAGE;
+    } else {
+        print_help(stdout);
+    }
+}
+
 static void run_arguments(struct run *run, int count)
 {
     const char *const *values = run->arguments.values;
 
-    if (values[HELP] || count == 1) {
-        print_help(values[HELP] ? stdout : stderr);
-        run->status = values[HELP] ? DONE : WRONG_USAGE;
+    if (count == 1) {
+        print_help(stderr);
+        run->status = WRONG_USAGE;
+    } else if (values[HELP] || run->arguments.command == HELP_ON) {
+        run_help(run);
     } else if (values[VERSION]) {
         printf("gpuwhy %s\n", gw_version());
     } else if (values[GENERATE]) {

@@ -4,22 +4,32 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "gpuwhy.h"
 
+#define MAX_TOPICS 64
+
 const struct command_text commands[COMMAND_COUNT] = {
     [REPORT] = {NULL, "[REPORT[,REPORT...]] TRACE...", "the summary, the named reports, or \"all\""},
-    [DIFF] = {"diff", "diff BEFORE AFTER...", "what changed between runs, and a gate for CI"},
-    [RANKS] = {"ranks", "ranks TRACE...", "which rank the others wait for, and why"},
-    [DIGEST] = {"digest", "digest TRACE... -o DIR", "reduce each trace to a small file"},
-    [SQL] = {"sql", "sql TRACE... [QUERY]", "ask in SQL; with no QUERY, read them from standard input"},
-    [EXPORT] = {"export", "export TRACE... -o FILE", "write .json or .json.gz for Perfetto, .sqlite, or .folded"},
+    [DIFF] = {"diff", "diff BEFORE AFTER...", "what changed between runs, and a gate for CI",
+              "diff old.json new.json --gate each --fail-over 5%"},
+    [RANKS] = {"ranks", "ranks TRACE...", "which rank the others wait for, and why", "ranks traces/ -o job.html"},
+    [DIGEST] = {"digest", "digest TRACE... -o DIR", "reduce each trace to a small file", "digest traces/ -o digests"},
+    [SQL] = {"sql", "sql TRACE... [QUERY]", "ask in SQL; with no QUERY, read them from standard input",
+             "sql trace.json 'select name, calls from kernels limit 5'"},
+    [EXPORT] = {"export", "export TRACE... -o FILE", "write .json or .json.gz for Perfetto, .sqlite, or .folded",
+                "export trace.nsys-rep --steps 3 -o step.json.gz"},
+    [MCP] = {"mcp", "mcp", "serve a coding agent on standard input and output", "mcp --max-memory 8G"},
+    [HELP_ON] = {"help", "help [REPORT|COMMAND]", "its options, its columns and an example", "help kernels"},
 };
 
 #define ONLY(command) (1U << (command))
-#define ANY (~0U)
-#define SHOWING (~ONLY(EXPORT))
+#define ALL (~0U)
+#define ANY (~(ONLY(MCP) | ONLY(HELP_ON))) // that is given a trace
+#define SHOWING (ANY & ~ONLY(EXPORT))
+#define WORKING (ANY | ONLY(MCP))
 #define TABLES (ONLY(REPORT) | ONLY(DIFF) | ONLY(RANKS))
 
 const struct option_text options[OPTION_COUNT] = {
@@ -28,9 +38,10 @@ const struct option_text options[OPTION_COUNT] = {
     [OUTPUT] = {"output", 'o', "FILE", NULL, ANY, "write here, whole or not at all; may be repeated"},
     [TABLE] = {"table", 0, "NAME", NULL, TABLES, "show this table alone"},
     [TOP] = {"top", 0, "N", NULL, SHOWING, "rows of each table; 0 for all"},
+    [COLUMNS] = {"columns", 0, "A,B", NULL, SHOWING, "show these columns, by name or heading"},
     [SORT] = {"sort", 0, "COLUMN", NULL, TABLES, "order rows by a column, the largest first"},
     [MATCH] = {"match", 0, "REGEX", NULL, TABLES, "keep rows by name"},
-    [BY] = {"by", 0, "WHAT", "family op shape site frame range kernel module", ONLY(REPORT) | ONLY(DIFF),
+    [BY] = {"by", 0, "WHAT", "family op shape site frame range kernel module leaf", ONLY(REPORT) | ONLY(DIFF),
             "group rows; diff: kernel, op, range, shape, module"},
     [MIN] = {"min", 0, "TIME", NULL, ONLY(REPORT), "gaps: leave out shorter ones"},
     [FIX] = {"fix", 0, "ID[,ID]", NULL, ONLY(REPORT), "whatif: replay with these findings fixed"},
@@ -44,10 +55,10 @@ const struct option_text options[OPTION_COUNT] = {
     [FOCUS] = {"focus", 0, NULL, NULL, ANY, "only the part that the summary describes"},
     [WHOLE] = {"whole", 0, NULL, NULL, ANY, "summary, findings, diff, ranks: leave nothing out"},
     [STEP] = {"step", 0, "REGEX", NULL, ANY, "the ranges that mark steps"},
-    [RULES] = {"rules", 0, "FILE", NULL, ANY, "your own kernel categories"},
+    [RULES] = {"rules", 0, "FILE", NULL, WORKING, "your own kernel categories"},
     [GPU] = {"gpu", 0, "NAME|FILE", NULL, ANY, "the GPU, if the trace names none or gpuwhy does not know it"},
     [CAPTURE] = {"capture", 0, "FILE", NULL, ANY, "the trace in which the graphs were captured"},
-    [MERGE] = {"merge", 0, NULL, NULL, ~(ONLY(DIGEST) | ONLY(RANKS)), "report several inputs as one"},
+    [MERGE] = {"merge", 0, NULL, NULL, ANY & ~(ONLY(DIGEST) | ONLY(RANKS)), "report several inputs as one"},
     [FAIL_OVER] = {"fail-over", 0, "PERCENT", NULL, ONLY(DIFF), "diff: exit 1 on a regression past this, such as 5%"},
     [GATE] = {"gate", 0, "WHAT", "wall kernels each", ONLY(DIFF),
               "diff: judge wall time, all kernels' time, or each kernel"},
@@ -58,16 +69,16 @@ const struct option_text options[OPTION_COUNT] = {
     [NODE_LOCAL] = {"node-local", 0, NULL, NULL, ONLY(DIGEST),
                     "digest: each node has a folder of its own, which its tasks share"},
     [SCHEMA] = {"schema", 0, NULL, NULL, ONLY(SQL), "sql: list the tables and their columns"},
-    [THREADS] = {"threads", 0, "N", NULL, ANY, "by default, all usable cores"},
-    [MAX_MEMORY] = {"max-memory", 0, "SIZE", NULL, ANY,
+    [THREADS] = {"threads", 0, "N", NULL, WORKING, "by default, all usable cores"},
+    [MAX_MEMORY] = {"max-memory", 0, "SIZE", NULL, WORKING,
                     "such as 4G; by default what the machine or its cgroup has free"},
     [STRICT] = {"strict", 0, NULL, NULL, ANY, "exit 3 on any warning of lost data"},
     [NO_GAINS] = {"no-gains", 0, NULL, NULL, ANY, "replay no fixes, and rank the findings by their costs"},
     [USE_NSYS] = {"use-nsys", 0, NULL, NULL, ANY, "read .nsys-rep files through your own nsys export"},
     [ASCII] = {"ascii", 0, NULL, NULL, ANY, "plain ASCII text, as in a locale that is not UTF-8"},
-    [HELP] = {"help", 'h', NULL, NULL, ANY, "show this help"},
-    [VERSION] = {"version", 'V', NULL, NULL, ANY, "show the version"},
-    [GENERATE] = {"generate", 0, "WHAT", "man bash zsh fish", ANY,
+    [HELP] = {"help", 'h', NULL, NULL, ALL, "show this help"},
+    [VERSION] = {"version", 'V', NULL, NULL, ALL, "show the version"},
+    [GENERATE] = {"generate", 0, "WHAT", "man bash zsh fish", ALL,
                   "print the manual page (man), or completions for bash, zsh or fish"},
 };
 
@@ -110,6 +121,26 @@ static enum option find_option(const char *word, const char **attached)
     return OPTION_COUNT;
 }
 
+static bool refuse_option(const char *word)
+{
+    const char *names[OPTION_COUNT];
+    const char *name = word + strspn(word, "-");
+    char bare[64];
+
+    for (enum option option = 0; option < OPTION_COUNT; option++) {
+        names[option] = options[option].name;
+    }
+    snprintf(bare, sizeof bare, "%.*s", (int)strcspn(name, "="), name);
+    const char *nearest = gw_nearest_name(bare, names, OPTION_COUNT);
+
+    if (nearest) {
+        complain("there is no option %s; did you mean --%s?", word, nearest);
+    } else {
+        complain("there is no option %s; `gpuwhy help` lists them", word);
+    }
+    return false;
+}
+
 static bool join_value(struct arguments *arguments, enum option option, const char *separator)
 {
     char *earlier = arguments->joined[option];
@@ -131,8 +162,7 @@ static bool take_option(char ***cursor, struct arguments *arguments)
     enum option option = find_option(word, &value);
 
     if (option == OPTION_COUNT) {
-        complain("there is no option %s; `gpuwhy --help` lists them", word);
-        return false;
+        return refuse_option(word);
     }
     if (options[option].value && !value && (*cursor)[1]) {
         value = *++*cursor;
@@ -150,6 +180,17 @@ static bool take_option(char ***cursor, struct arguments *arguments)
            join_value(arguments, option, option == FIX ? "," : "\n");
 }
 
+bool is_listed(const char *name, const char *list, char separator)
+{
+    for (const char *at = list; at; at = strchr(at, separator) ? strchr(at, separator) + 1 : NULL) {
+        if (strncmp(at, name, strlen(name)) == 0 && strchr((char[]){separator, '\0'}, at[strlen(name)])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// Whether the word up to its first comma does.
 static bool names_report(const char *word)
 {
     size_t length = strcspn(word, ",");
@@ -161,13 +202,44 @@ static bool names_report(const char *word)
     return found;
 }
 
+bool refuse_topic(const char *word, size_t length)
+{
+    const char *names[MAX_TOPICS];
+    size_t count = 0;
+    char bare[64];
+
+    for (enum command command = DIFF; command < COMMAND_COUNT; command++) {
+        names[count++] = commands[command].name;
+    }
+    for (size_t i = 0; gw_report_name(i) && count < MAX_TOPICS; i++) {
+        names[count++] = gw_report_name(i);
+    }
+    snprintf(bare, sizeof bare, "%.*s", (int)length, word);
+    const char *nearest = gw_nearest_name(bare, names, count);
+
+    if (nearest) {
+        complain("there is no report or command \"%s\"; did you mean %s?", bare, nearest);
+    } else {
+        complain("there is no report or command \"%s\"; `gpuwhy help` lists them", bare);
+    }
+    return false;
+}
+
+// A folder of that name is too common to hide these, and "./mcp" reaches it.
+static bool takes_no_trace(const char *word)
+{
+    struct stat status;
+
+    return is_listed(word, "mcp|help", '|') && !(stat(word, &status) == 0 && S_ISREG(status.st_mode));
+}
+
 // A first word that is neither a command nor a file, and has a file after it, is a misspelt report.
 static void take_command(struct arguments *arguments)
 {
     const char *first = arguments->word_count ? arguments->words[0] : "";
     bool is_file = access(first, F_OK) == 0 || strcmp(first, "-") == 0;
 
-    if (is_file && arguments->word_count == 1 && !arguments->values[SCHEMA]) {
+    if (is_file && arguments->word_count == 1 && !arguments->values[SCHEMA] && !takes_no_trace(first)) {
         return;
     }
     for (enum command command = DIFF; command < COMMAND_COUNT; command++) {
@@ -197,6 +269,9 @@ bool parse_arguments(int count, char **given, struct arguments *arguments)
         }
     }
     take_command(arguments);
+    if (arguments->reports && !names_report(arguments->reports)) {
+        return refuse_topic(arguments->reports, strcspn(arguments->reports, ","));
+    }
     for (enum option option = 0; option < OPTION_COUNT; option++) {
         if (arguments->values[option] && !(options[option].commands & ONLY(arguments->command))) {
             complain("--%s has no use with %s", options[option].name,

@@ -11,18 +11,20 @@ enum command {
     DIGEST,
     SQL,
     EXPORT,
+    MCP,
+    HELP_ON,
     COMMAND_COUNT
 };
 
 struct command_text {
-    const char *name, *usage, *help;
+    const char *name, *usage, *help, *example;
 };
 
 extern const struct command_text commands[COMMAND_COUNT];
 
 // clang-format off
 enum option {
-    FORMAT, OUTPUT, TABLE, TOP, SORT, MATCH, BY, MIN, FIX, SPEED_UP,
+    FORMAT, OUTPUT, TABLE, TOP, COLUMNS, SORT, MATCH, BY, MIN, FIX, SPEED_UP,
     DEVICE, STEPS, WITHIN, FROM, TO, FOCUS, WHOLE, STEP, RULES, GPU, CAPTURE, MERGE,
     FAIL_OVER, GATE, PAIR, MEAN, SHARD, NODE_LOCAL, SCHEMA,
     THREADS, MAX_MEMORY, STRICT, NO_GAINS, USE_NSYS, ASCII, HELP, VERSION, GENERATE,
@@ -57,6 +59,12 @@ struct arguments {
     const char *values[OPTION_COUNT]; // "" for a switch that is on
     char *joined[OPTION_COUNT];       // the values of an option that may be repeated; the caller frees them
 };
+
+// Whether one of the names that `separator` joins is this one.
+bool is_listed(const char *name, const char *list, char separator);
+
+// Complains of a word that is no command or report, and returns false.
+bool refuse_topic(const char *word, size_t length);
 
 // Prints what is wrong, and returns false. `words` and `outputs` must each have room for `count`.
 bool parse_arguments(int count, char **given, struct arguments *arguments);

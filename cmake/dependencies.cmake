@@ -20,6 +20,7 @@ use_library(sqlite3 sqlite3.h "libsqlite3-dev (Debian), sqlite-devel (Fedora) or
 use_library(zstd zstd.h "libzstd-dev (Debian), libzstd-devel (Fedora) or zstd (conda)")
 use_library(lz4 lz4.h "liblz4-dev (Debian), lz4-devel (Fedora) or lz4-c (conda)")
 use_library(z zlib.h "zlib1g-dev (Debian), zlib-devel (Fedora) or zlib (conda)")
+use_library(utf8proc utf8proc.h "libutf8proc-dev (Debian), utf8proc-devel (Fedora) or libutf8proc (conda)")
 use_library(isal isa-l/igzip_lib.h "") # optional: without it, zlib inflates
 if("-lisal" IN_LIST dependency_flags)
   set(dependency_definitions GW_HAVE_ISAL)

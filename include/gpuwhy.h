@@ -120,10 +120,16 @@ enum {
 
 struct gw_result;
 
-/* The reports, for help texts. Each returns NULL past the last; gw_report_groupings also where `by` has no use. */
+/* The reports, for help texts. Each returns NULL past the last report. Groupings (for `by`) and options (of those that
+ * only some reports heed) are joined by '|', and NULL where there are none. An example is options for the command. */
 GW_API const char *gw_report_name(size_t index);
 GW_API const char *gw_report_help(size_t index);
 GW_API const char *gw_report_groupings(size_t index);
+GW_API const char *gw_report_options(size_t index);
+GW_API const char *gw_report_example(size_t index);
+
+/* The name that `word` is most likely a misspelling of, or NULL if none is near. */
+GW_API const char *gw_nearest_name(const char *word, const char *const *names, size_t count);
 
 /* `reports` is names joined by commas, or "all". An input that cannot be read becomes a warning of the result
  * (see GW_RESULT_INPUT_FAILED), unless none can be read: that is an error. */
@@ -200,11 +206,12 @@ GW_API const char *gw_table_text(const struct gw_table *table, size_t row, size_
 
 struct gw_style {
     size_t size;
-    const char *format; /* "text", "json", "csv", "md" or "html"; default: by the path's extension, else text */
-    const char *table;  /* show this table alone */
-    int64_t top;        /* rows of each table; -1 for all. Default: a screenful in text, all elsewhere */
-    uint64_t width;     /* columns of text; default 100 */
-    uint64_t flags;     /* GW_STYLE_* */
+    const char *format;  /* "text", "json", "csv", "md" or "html"; default: by the path's extension, else text */
+    const char *table;   /* show this table alone */
+    int64_t top;         /* rows of each table; -1 for all. Default: a screenful in text, all elsewhere */
+    uint64_t width;      /* columns of text; default 100 */
+    uint64_t flags;      /* GW_STYLE_* */
+    const char *columns; /* show only these, in this order: names or headings, joined by commas */
 };
 
 enum {

@@ -154,7 +154,7 @@ def test_short_names_stay_apart(tmp_path):
     trace = write(tmp_path, Run(ops=[Op(name, 10 * i + 1, 10 * i + 5) for i, name in enumerate(names)]))
     short = by(table("kernels", trace), "name", "short_name")
     assert [short[name] for name in names[:2] + names[4:]] == ["tile ·64", "tile ·128", "fused", "ck::kernel"]
-    assert short[names[2]] != short[names[3]] and len(short[names[2]]) < 60
+    assert [short[name] for name in names[2:4]] == names[2:4]
 
 
 def test_a_name_that_cannot_be_demangled_still_shows_its_parts(tmp_path):

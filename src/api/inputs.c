@@ -1,6 +1,7 @@
 // Reading a session's inputs. One that fails becomes a warning, and costs the others nothing.
 #include "api/session.h"
 #include "base/parallel.h"
+#include "derive/steps.h"
 #include "io/files.h"
 #include "reports/summary.h"
 
@@ -175,6 +176,12 @@ static void add_warnings(const struct gw_session *session, const struct gw_loade
         return;
     }
     gw_check_capture(session, loaded->facts, part);
+    if (session->derive_options.step_marker && !gw_stepping_of(loaded->facts)->source) {
+        gw_warn(part,
+                (struct gw_warning){"no-match",
+                                    "no range that matches --step launched GPU work; `gpuwhy ranges` lists the ranges",
+                                    part->input, 1, false});
+    }
     for (int notice = 0; notice < GW_NOTICE_KINDS; notice++) {
         const struct gw_notice_text *text = &gw_notice_texts[notice];
         int64_t count = loaded->facts->notices[notice];

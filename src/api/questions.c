@@ -2,40 +2,35 @@
 #include <math.h>
 
 #include "api/session.h"
+#include "base/spelling.h"
 #include "compare/folder.h"
 #include "compare/ranks.h"
 #include "reports/whatif.h"
+#include "table/columns.h"
 #include "table/screen.h"
 
 #define MAX_INPUTS_WITH_TIMELINE 4
 
-static void sort_tables(const struct gw_call *call)
+static void warn_of_option(const struct gw_call *call, const char *code, const char *message)
 {
-    const struct gw_table_spec *example = NULL;
-    struct gw_buffer choices = {.pool = call->pool};
-    bool found = false;
+    gw_warn(call->result, (struct gw_warning){code, message, -1, 1, false});
+}
+
+static void keep_matching_rows(const struct gw_call *call)
+{
+    bool applies = false;
+    size_t kept = 0;
 
     GW_EACH (table, call->result->tables) {
-        const struct gw_table_spec *spec = (*table)->spec;
-
-        example = !example && (*table)->is_main ? spec : example;
-        for (size_t column = 0; column < spec->column_count; column++) {
-            const char *name = spec->columns[column].name;
-            name += gw_starts_with(name, "after_") && !gw_starts_with(call->query.sort, "after") ? strlen("after_") : 0;
-            const char *unit = gw_starts_with(name, call->query.sort) ? name + strlen(call->query.sort) : "?";
-
-            if (!*unit || gw_is_any(unit, "_ns|_bytes")) {
-                gw_table_sort(call->pool, *table, column);
-                found = true;
-            }
+        if ((*table)->spec->layout != GW_BARE_GRID && gw_table_keep_matching(*table, call->match)) {
+            applies = true;
+            kept += (*table)->row_count;
         }
     }
-    for (size_t column = 0; example && column < example->column_count; column++) {
-        gw_putf(&choices, "%s%s", column ? ", " : "", example->columns[column].name);
-    }
-    if (!found) {
-        gw_fail(GW_ERROR_USAGE, "--sort %s: there is no such column; choose from %s", call->query.sort,
-                gw_buffer_text(&choices));
+    if (kept == 0) {
+        warn_of_option(call, applies ? "no-match" : "unused-option",
+                       gw_format(call->pool, "--match %s: %s", call->query.match,
+                                 applies ? "no row has such a name" : "these tables have no names to match"));
     }
 }
 
@@ -59,11 +54,11 @@ static void run_call(void *context)
     call->pool = gw_pool_new(frame->root);
     call->match = call->query.match ? gw_regex_compile(call->pool, call->query.match, "--match") : NULL;
     call->answer(call);
-    GW_EACH (table, call->result->tables) {
-        gw_table_keep_matching(*table, (*table)->spec->layout == GW_BARE_GRID ? NULL : call->match);
+    if (call->match) {
+        keep_matching_rows(call);
     }
     if (call->query.sort) {
-        sort_tables(call);
+        gw_sort_tables(call->pool, call->result, call->query.sort);
     }
     gw_pool_free(call->pool);
     gw_pool_watch(frame->root, NULL); // the result may outlive the flag
@@ -137,6 +132,16 @@ const char *gw_report_groupings(size_t index)
     return gw_report_at(index) ? gw_report_at(index)->groupings : NULL;
 }
 
+const char *gw_report_options(size_t index)
+{
+    return gw_report_at(index) ? gw_report_at(index)->options : NULL;
+}
+
+const char *gw_report_example(size_t index)
+{
+    return gw_report_at(index) ? gw_report_at(index)->example : NULL;
+}
+
 static bool is_planned(const struct plan *plan, const struct gw_report *report)
 {
     GW_EACH (planned, plan->reports) {
@@ -169,6 +174,51 @@ static void check_grouping(const struct plan *plan, const char *by)
             (grouped ? grouped : &gw_kernels_report)->groupings);
 }
 
+static _Noreturn void fail_for_report(struct gw_pool *pool, const char *name)
+{
+    gw_texts names = {0};
+
+    for (size_t i = 0; gw_report_at(i); i++) {
+        *GW_APPEND(pool, names) = gw_report_at(i)->name;
+    }
+    gw_fail(GW_ERROR_USAGE, "there is no report \"%s\"; %s", name, gw_suggest(pool, name, &names));
+}
+
+static void warn_unless_used(const struct gw_call *call, const struct plan *plan, const char *option)
+{
+    struct gw_buffer users = {.pool = call->pool};
+
+    for (size_t i = 0; gw_report_at(i); i++) {
+        const struct gw_report *report = gw_report_at(i);
+
+        if (report->options && gw_is_any(option, report->options)) {
+            if (is_planned(plan, report)) {
+                return;
+            }
+            gw_putf(&users, "%s%s", users.length ? ", " : "", report->name);
+        }
+    }
+    warn_of_option(call, "unused-option",
+                   gw_format(call->pool, "--%s changes nothing here; it is for %s", option, gw_buffer_text(&users)));
+}
+
+// A session that is kept open has its options for all of its questions, so only the others are checked.
+static void warn_of_unused_options(const struct gw_call *call, const struct plan *plan)
+{
+    const struct gw_session *session = call->session;
+    bool asks_once = !(session->flags & GW_OPEN_KEEP);
+
+    if (call->query.min) {
+        warn_unless_used(call, plan, "min");
+    }
+    if (asks_once && session->has_own_gpu) {
+        warn_unless_used(call, plan, "gpu");
+    }
+    if (asks_once && session->flags & GW_OPEN_NO_GAINS) {
+        warn_unless_used(call, plan, "no-gains");
+    }
+}
+
 static struct plan make_plan(const struct gw_call *call)
 {
     struct plan plan = {.request = {.by = call->query.by,
@@ -183,7 +233,7 @@ static struct plan make_plan(const struct gw_call *call)
         if (gw_report_named(name)) {
             add_to_plan(call->pool, &plan, gw_report_named(name));
         } else if (!gw_equal(name, "all")) {
-            gw_fail(GW_ERROR_USAGE, "there is no report \"%s\"; `gpuwhy --help` lists them", name);
+            fail_for_report(call->pool, name);
         }
     }
     plan.asked = plan.all ? SIZE_MAX : plan.reports.count;
@@ -317,6 +367,7 @@ static void answer_reports(struct gw_call *call)
     struct plan plan = make_plan(call);
     struct gw_task task = {run_plan, .session = call->session, .context = &plan, .selection = call->selection};
 
+    warn_of_unused_options(call, &plan);
     task.skips_system = true;
     GW_EACH (report, plan.reports) {
         task.skips_system &= !(*report)->uses_system;

@@ -2,8 +2,10 @@
 #include <stdlib.h>
 
 #include "api/session.h"
+#include "base/spelling.h"
 #include "io/output.h"
 #include "render/render.h"
+#include "table/columns.h"
 
 #define DEFAULT_WIDTH 100
 #define LEAST_WIDTH 30
@@ -143,20 +145,18 @@ struct drawing {
 
 static void check_table_name(struct gw_pool *pool, const struct gw_result *result, const char *name)
 {
-    struct gw_intern names = {0};
-    struct gw_buffer list = {.pool = pool};
+    struct gw_intern seen = {0};
+    gw_texts names = {0};
 
     GW_EACH (table, result->tables) {
-        size_t known = names.entries.count;
-
         if (gw_equal((*table)->spec->name, name)) {
             return;
         }
-        if (gw_intern_text(pool, &names, (*table)->spec->name) == known) {
-            gw_putf(&list, "%s%s", known ? ", " : "", (*table)->spec->name);
+        if (gw_intern_text(pool, &seen, (*table)->spec->name) == names.count) {
+            *GW_APPEND(pool, names) = (*table)->spec->name;
         }
     }
-    gw_fail(GW_ERROR_USAGE, "--table %s: the tables here are %s", name, gw_buffer_text(&list));
+    gw_fail(GW_ERROR_USAGE, "--table %s: there is no such table here; %s", name, gw_suggest(pool, name, &names));
 }
 
 static void render_into(const struct drawing *drawing, struct gw_buffer *out)
@@ -164,8 +164,12 @@ static void render_into(const struct drawing *drawing, struct gw_buffer *out)
     struct gw_style style;
 
     gw_copy_options(&style, sizeof style, drawing->style);
+    const char *format = style.format ? style.format : gw_format_of_path(drawing->path);
+    struct gw_result result =
+        style.columns ? gw_choose_columns(drawing->pool, drawing->result, style.columns, !gw_is_any(format, "json|csv"))
+                      : *drawing->result;
     struct gw_rendering rendering = {
-        drawing->result,
+        &result,
         out,
         style.table,
         style.top,
@@ -177,7 +181,7 @@ static void render_into(const struct drawing *drawing, struct gw_buffer *out)
         check_table_name(drawing->pool, drawing->result, style.table);
     }
     for (size_t i = 0; i < GW_COUNT_OF(formats); i++) {
-        if (gw_equal(formats[i].name, style.format ? style.format : gw_format_of_path(drawing->path))) {
+        if (gw_equal(formats[i].name, format)) {
             formats[i].render(&rendering);
             return;
         }

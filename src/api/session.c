@@ -125,6 +125,7 @@ static void apply_options(struct gw_session *session, const struct gw_options *o
     session->flags = (unsigned)options->flags;
     session->progress = (struct gw_progress){options->progress, options->progress_context};
     session->has_own_rules = rules || options->step_regex;
+    session->has_own_gpu = options->gpu;
     session->derive_options.rules = gw_rules_new(pool, rules, options->rules_path);
     session->derive_options.skips_gains = options->flags & GW_OPEN_NO_GAINS;
     session->derive_options.gpus = gw_gpu_table_new(pool, options->gpu, gpus);

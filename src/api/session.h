@@ -44,7 +44,7 @@ struct gw_session {
     const volatile int *cancel;
     struct gw_derive_options derive_options;
     struct gw_selection_text selection; // for the questions that bring none
-    bool has_own_rules;
+    bool has_own_rules, has_own_gpu;
     uint64_t options_hash; // of all that changes a digest, but for the selection
 
     gw_texts files;      // all that are read, the rules too

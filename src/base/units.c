@@ -68,6 +68,11 @@ struct gw_label gw_signed_time(int64_t ns)
     return label("%s%s", ns > 0 ? "+" : "", gw_time(ns).text);
 }
 
+struct gw_label gw_instant(int64_t ns)
+{
+    return label("%s%" PRId64 ".%03" PRId64 "ms", ns < 0 ? "-" : "", imaxabs(ns / GW_MS), imaxabs(ns % GW_MS / GW_US));
+}
+
 struct gw_label gw_size(int64_t bytes)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
@@ -202,11 +207,12 @@ int64_t gw_parse_time_ns(const char *text, const char *option)
         int scale;
     } units[] = {{"ns", 0}, {"us|µs", 3}, {"ms", 6}, {"s", 9}};
     size_t number_length = strspn(text, "0123456789.");
+    const char *unit = text + number_length + (text[number_length] == ' '); // as durations are printed
 
     for (size_t i = 0; i < GW_COUNT_OF(units); i++) {
         int64_t ns = gw_parse_decimal((struct gw_slice){text, number_length}, units[i].scale);
 
-        if (ns != GW_NULL && (gw_is_any(text + number_length, units[i].names) || gw_equal(text, "0"))) {
+        if (ns != GW_NULL && (gw_is_any(unit, units[i].names) || gw_equal(text, "0"))) {
             return ns;
         }
     }

@@ -244,3 +244,5 @@ void gw_compare_runs(struct gw_result *result, struct gw_pool *pool, const gw_pr
     }
     gw_note_basis(&comparison);
 }
+
+const struct gw_report gw_diff_report = {"diff", .tables = {&table, &total_table, &kinds_table, &categories_table}};

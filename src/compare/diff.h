@@ -23,6 +23,9 @@ struct gw_diff_options {
 
 #define GW_DIFF_GROUPINGS "kernel|op|range|shape|module"
 
+// Lists the tables. It is run by gw_compare_runs, since it is about more than one trace.
+extern const struct gw_report gw_diff_report;
+
 // Sides that cannot be compared are GW_ERROR_INCOMPARABLE.
 void gw_compare_runs(struct gw_result *result, struct gw_pool *pool, const gw_profiles sides[2],
                      struct gw_diff_options options);

@@ -39,7 +39,7 @@ static bool is_real_change(const struct gw_pairing *pairing)
 
 static const char *kernel_in_words(struct gw_pool *pool, const struct gw_profile_item *item)
 {
-    const char *name = gw_short_name(pool, item->name);
+    const char *name = gw_name_in_words(pool, item->name);
 
     return !item->category || gw_is_any(item->category, "other|memory") || strstr(name, item->category)
                ? name

@@ -192,7 +192,7 @@ static void add_by_shape(struct reduction *reduction, const struct entry *entry,
 
     if (*label == GW_NONE) {
         GW_SCRATCH struct gw_pool *scratch = gw_pool_new(reduction->pool);
-        const char *name = shapes == GW_NONE ? gw_short_name(scratch, gw_text(trace, op->name))
+        const char *name = shapes == GW_NONE ? gw_name_as_key(scratch, gw_text(trace, op->name))
                                              : gw_text(trace, entry->operation->name);
         const char *shape = shapes == GW_NONE ? gw_dimensions_text(scratch, gw_work_of(trace, op)->grid)
                                               : gw_shapes_text(scratch, trace, entry->operation);

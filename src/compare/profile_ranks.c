@@ -114,7 +114,7 @@ static void add_kernels(struct reduction *reduction, struct gw_gpu_view *gpu)
     }
     GW_SORT_ROWS(request->pool, kernels, total_ns, name);
     for (size_t i = 0; i < kernels.count && i < KERNELS_KEPT; i++) {
-        kernels.items[i].name = gw_short_name(request->pool, kernels.items[i].name);
+        kernels.items[i].name = gw_name_as_key(request->pool, kernels.items[i].name);
         *GW_APPEND(request->pool, reduction->profile.kernels) = kernels.items[i];
     }
 }

@@ -402,3 +402,6 @@ int64_t gw_compare_ranks(struct gw_result *result, struct gw_pool *pool, const g
     }
     return late->profile->input;
 }
+
+const struct gw_report gw_ranks_report = {
+    "ranks", .tables = {&table, &verdict_table, &meetings_table, &waits_table, &categories_table}};

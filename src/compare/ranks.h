@@ -4,6 +4,9 @@
 
 #include "compare/profile.h"
 
+// Lists the tables. It is run by gw_compare_ranks, since it is about more than one trace.
+extern const struct gw_report gw_ranks_report;
+
 // Whether the profiles say themselves that they are different ranks of one job.
 bool gw_is_one_job(struct gw_pool *pool, const gw_profiles *profiles);
 

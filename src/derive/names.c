@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "base/sort.h"
 
-#define MAX_SHORT_BYTES 44
+#define CUT_NAME_BYTES 44
 #define MAX_DEMANGLED_INPUT 8192 // the demangler recurses
 #define MAX_TELLING_ROUNDS 3
 #define ANONYMOUS "(anonymous namespace)::"
@@ -184,18 +184,38 @@ const char *gw_short_name(struct gw_pool *pool, const char *name)
     struct gw_name_parts parts = gw_name_parts_of(pool, name);
     const char *functor = functor_of(pool, parts);
     const char *base = gw_is_any(parts.base, "kernel|Kernel|Kernel2|kentry|run") ? parts.qualified : parts.base;
-    const char *text =
-        functor ? gw_format(pool, "%s<%s>", gw_ends_with(base, "elementwise_kernel") ? "elementwise" : base, functor)
-                : base;
-    size_t length = MAX_SHORT_BYTES;
 
-    if (strlen(text) <= MAX_SHORT_BYTES + MAX_SHORT_BYTES / 3) {
-        return text;
+    return functor ? gw_format(pool, "%s<%s>", gw_ends_with(base, "elementwise_kernel") ? "elementwise" : base, functor)
+                   : base;
+}
+
+static const char *start_of_character(const char *text, size_t offset)
+{
+    while (offset > 0 && ((uint8_t)text[offset] & 0xC0) == 0x80) {
+        offset--;
     }
-    while (length > 0 && ((uint8_t)text[length] & 0xC0) == 0x80) { // not inside a character
-        length--;
-    }
-    return gw_format(pool, "%.*s…", (int)length, text);
+    return text + offset;
+}
+
+static const char *cut_short_name(struct gw_pool *pool, const char *name, size_t tail_bytes)
+{
+    const char *text = gw_short_name(pool, name);
+    size_t length = strlen(text);
+
+    return length <= CUT_NAME_BYTES + CUT_NAME_BYTES / 3
+               ? text
+               : gw_format(pool, "%.*s…%s", (int)(start_of_character(text, CUT_NAME_BYTES - tail_bytes) - text), text,
+                           start_of_character(text, length - tail_bytes));
+}
+
+const char *gw_name_in_words(struct gw_pool *pool, const char *name)
+{
+    return cut_short_name(pool, name, CUT_NAME_BYTES / 3);
+}
+
+const char *gw_name_as_key(struct gw_pool *pool, const char *name)
+{
+    return cut_short_name(pool, name, 0);
 }
 
 struct candidate {

@@ -17,9 +17,16 @@ struct gw_name_parts gw_name_parts_of(struct gw_pool *pool, const char *name);
 // What all instances of a template have in common.
 const char *gw_family_of(struct gw_pool *pool, const char *name);
 
-// A short name for each of `names`, such that different names stay different. NULL stays NULL.
+// A short name for each of `names`, such that different names stay different. NULL stays NULL. It has no namespace
+// or parameters, and is not cut: whoever shows it knows how much room there is.
 const char **gw_short_names(struct gw_pool *pool, const char *const *names, size_t count);
 const char *gw_short_name(struct gw_pool *pool, const char *name);
+
+// The short name, cut to suit a sentence.
+const char *gw_name_in_words(struct gw_pool *pool, const char *name);
+
+// The start of the short name. Digests store it, and are matched by it.
+const char *gw_name_as_key(struct gw_pool *pool, const char *name);
 
 // The runs of three letters in a name, in order.
 gw_numbers gw_name_triples(struct gw_pool *pool, const char *name);

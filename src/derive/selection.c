@@ -261,10 +261,10 @@ static const char *describe(struct gw_pool *pool, const struct gw_selection *ask
         gw_putf(&text, " within %s", asked->within);
     }
     if (asked->from_ns != GW_NULL) {
-        gw_putf(&text, " from %s", gw_time(asked->from_ns).text);
+        gw_putf(&text, " from %s", gw_instant(asked->from_ns).text);
     }
     if (asked->to_ns != GW_NULL) {
-        gw_putf(&text, " to %s", gw_time(asked->to_ns).text);
+        gw_putf(&text, " to %s", gw_instant(asked->to_ns).text);
     }
     return text.length ? gw_buffer_text(&text) + 1 : NULL;
 }

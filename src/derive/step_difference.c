@@ -60,7 +60,7 @@ const char *gw_step_difference(struct gw_pool *pool, struct gw_facts *facts, con
                          step->ops > typical->ops
                              ? gw_format(scratch, " (%s more ops)", gw_count(step->ops - typical->ops).text)
                              : "",
-                         gw_short_name(scratch, gw_text(facts->trace, op.name)));
+                         gw_name_in_words(scratch, gw_text(facts->trace, op.name)));
     }
     struct gw_idle more = idle_in(facts, device, step);
     struct gw_idle usual = idle_in(facts, device, typical);

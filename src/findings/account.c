@@ -121,7 +121,7 @@ const char *gw_site_of_account(const struct gw_account *account)
 
 const char *gw_top_op_name(const struct gw_account *account)
 {
-    return gw_short_name(account->inquiry->pool, gw_text(account->inquiry->trace, gw_top_op(account)->name));
+    return gw_name_in_words(account->inquiry->pool, gw_text(account->inquiry->trace, gw_top_op(account)->name));
 }
 
 const char *gw_how_often(const struct gw_account *account)

@@ -17,7 +17,7 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
     finding->title = "The GPU waits for other work on the host";
     finding->evidence =
         GW_SAY("The host launched nothing for %s from %s on%s.%s%s", gw_time(account->worst_ns).text,
-               gw_time(account->worst.start_ns).text,
+               gw_instant(account->worst.start_ns).text,
                account->count > 1 ? GW_SAY(", the longest of %s such stretches", gw_count(account->count).text) : "",
                doing, gw_profiler_caveat(account));
     finding->fix = GW_SAY(

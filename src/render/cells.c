@@ -39,77 +39,11 @@ const char *gw_printable(struct gw_pool *pool, const char *text, bool ascii)
     return gw_buffer_text(&out);
 }
 
-static size_t width_of_character(uint32_t code_point)
-{
-    static const uint32_t wide[][2] = {{0x1100, 0x115F}, {0x2E80, 0xA4CF}, {0xAC00, 0xD7A3},   {0xF900, 0xFAFF},
-                                       {0xFE30, 0xFE6F}, {0xFF00, 0xFF60}, {0x1F300, 0x1FAFF}, {0x20000, 0x3FFFD}};
-
-    for (size_t i = 0; code_point >= wide[0][0] && i < GW_COUNT_OF(wide); i++) {
-        if (code_point >= wide[i][0] && code_point <= wide[i][1]) {
-            return 2;
-        }
-    }
-    return code_point >= 0x300 && code_point <= 0x36F ? 0 : 1; // combining accents
-}
-
-size_t gw_width_of(const char *text)
-{
-    size_t width = 0;
-
-    while (*text) {
-        width += width_of_character(gw_next_code_point(&text));
-    }
-    return width;
-}
-
-const char *gw_fit(struct gw_pool *pool, const char *text, size_t width, bool ascii)
-{
-    const char *mark = ascii ? "..." : "…";
-    size_t whole = gw_width_of(text);
-
-    if (whole <= width) {
-        return text;
-    }
-    size_t room = width - gw_min_size(width, gw_width_of(mark));
-    size_t tail = room / 3;
-    struct gw_buffer out = {.pool = pool};
-    size_t passed = 0;
-
-    for (const char *at = text; *at;) {
-        const char *start = at;
-        size_t own = width_of_character(gw_next_code_point(&at));
-
-        bool repeats_mark = !*mark && gw_starts_with(start, "…") && gw_ends_with(gw_buffer_text(&out), "…");
-
-        if (!repeats_mark && (passed + own <= room - tail || whole - passed <= tail)) {
-            gw_put_bytes(&out, start, (size_t)(at - start));
-        } else {
-            gw_put(&out, mark);
-            mark = "";
-        }
-        passed += own;
-    }
-    return gw_buffer_text(&out);
-}
-
-const char *gw_title_of(struct gw_pool *pool, const struct gw_column *column)
-{
-    if (column->title) {
-        return column->title;
-    }
-    char *title = gw_copy_text(pool, column->name);
-
-    if (gw_ends_with(title, "_ns") || gw_ends_with(title, "_bytes")) {
-        *strrchr(title, '_') = '\0';
-    }
-    for (char *at = title; (at = strchr(at, '_'));) {
-        *at = ' ';
-    }
-    return title;
-}
-
 static struct gw_label integer_text(const struct gw_column *column, int64_t value)
 {
+    if (gw_is_instant(column)) {
+        return gw_instant(value);
+    }
     if (gw_ends_with(column->name, "_ns")) {
         return column->flags & GW_SIGNED ? gw_signed_time(value) : gw_time(value);
     }
@@ -163,15 +97,16 @@ static bool same_value(const struct gw_value *a, const struct gw_value *b)
 
 bool gw_is_worth_showing(const struct gw_table *table, size_t column)
 {
-    unsigned flags = table->is_sorted && table->sorted_by == column && gw_is_numeric(table, column)
-                         ? GW_SHOW
-                         : table->spec->columns[column].flags;
+    const struct gw_column *own = &table->spec->columns[column];
+    // A short name stands for the whole one.
+    bool shows_order = table->is_sorted && table->sorted_by == column && !gw_equal(own->name, "name");
+    unsigned flags = shows_order ? GW_SHOW : own->flags;
 
     for (size_t row = 0; flags & (GW_SHOW | GW_IF_ROOM | GW_IF_VARIED | GW_BELOW) && row < table->row_count; row++) {
         const struct gw_value *value = gw_cell(table, row, column);
 
         if (flags & GW_IF_VARIED ? !same_value(value, gw_cell(table, 0, column))
-                                 : value->type != GW_TYPE_NULL || table->spec->columns[column].type == GW_TYPE_NULL) {
+                                 : value->type != GW_TYPE_NULL || own->type == GW_TYPE_NULL || flags & GW_CHOSEN) {
             return true;
         }
     }

@@ -1,18 +1,12 @@
 // Values as people read them, for text and Markdown.
 #pragma once
 
+#include "render/fit.h"
 #include "render/render.h"
+#include "table/columns.h"
 
 // With control characters spelled out and bad bytes replaced, so that it cannot command a terminal.
 const char *gw_printable(struct gw_pool *pool, const char *text, bool ascii);
-
-// In columns of a terminal.
-size_t gw_width_of(const char *text);
-
-// Cut in the middle to fit: names differ at both ends.
-const char *gw_fit(struct gw_pool *pool, const char *text, size_t width, bool ascii);
-
-const char *gw_title_of(struct gw_pool *pool, const struct gw_column *column);
 
 // In a readable unit; "-" for null. Texts come back as they are.
 const char *gw_cell_text(struct gw_pool *pool, const struct gw_column *column, const struct gw_value *value);

@@ -2,8 +2,6 @@
 #include "base/units.h"
 #include "render/cells.h"
 
-#define MAX_CELL_WIDTH 120
-
 // Every character that could start markup, a link, a mention or HTML is escaped.
 static void put_escaped(struct gw_buffer *out, struct gw_pool *pool, const char *text)
 {
@@ -39,10 +37,7 @@ static void put_row(struct gw_buffer *out, struct gw_pool *pool, const struct gw
             gw_putf(out, "%s more", gw_count((int64_t)(table->row_count - row)).text);
             labelled = true;
         } else if (value.type != GW_TYPE_NULL) {
-            const char *text = gw_cell_text(pool, column, &value);
-
-            put_escaped(out, pool,
-                        column->flags & GW_LONG && column->type ? gw_fit(pool, text, MAX_CELL_WIDTH, false) : text);
+            put_escaped(out, pool, gw_cell_text(pool, column, &value));
         }
         gw_put_char(out, ' ');
     }

@@ -35,6 +35,7 @@ struct grid {
     size_t rows;
     GW_VECTOR(struct slot) slots;
     size_t bar_width;
+    gw_texts dropped; // the names of the columns that had no room, the last first
 };
 
 static void put_styled(const struct page *page, const char *style, const char *text)
@@ -112,7 +113,7 @@ static struct slot slot_of(const struct page *page, const struct grid *grid, siz
     }
     slot.flags &= slot.numeric ? ~(unsigned)GW_LONG : ~0U;
     slot.flags =
-        table->is_sorted && table->sorted_by == index ? (slot.flags & ~(unsigned)GW_IF_ROOM) | GW_SHOW : slot.flags;
+        table->is_sorted && table->sorted_by == index ? (slot.flags & ~(unsigned)GW_IF_ROOM) | GW_CHOSEN : slot.flags;
     return slot;
 }
 
@@ -126,10 +127,11 @@ static size_t needed_width(const struct grid *grid, size_t long_width)
     return width - GUTTER;
 }
 
-static bool drop_last(struct grid *grid, unsigned flags, unsigned unless)
+static bool drop_last(const struct page *page, struct grid *grid, unsigned flags, unsigned unless)
 {
     for (size_t i = grid->slots.count; i-- > 1;) {
         if (grid->slots.items[i].flags & flags && !(grid->slots.items[i].flags & unless)) {
+            *GW_APPEND(page->pool, grid->dropped) = grid->table->spec->columns[grid->slots.items[i].column].name;
             memmove(&grid->slots.items[i], &grid->slots.items[i + 1], (--grid->slots.count - i) * sizeof(struct slot));
             return true;
         }
@@ -138,16 +140,18 @@ static bool drop_last(struct grid *grid, unsigned flags, unsigned unless)
 }
 
 // Optional columns go first, then the bar shrinks, then long texts do, and in the end any column goes.
-static void fit_grid(struct grid *grid, size_t width)
+static void fit_grid(const struct page *page, struct grid *grid)
 {
+    size_t width = page->rendering->width;
     size_t long_width = width;
 
-    while (needed_width(grid, ROOMY_WIDTH) > width && drop_last(grid, GW_IF_ROOM, 0)) {
+    while (needed_width(grid, ROOMY_WIDTH) > width && drop_last(page, grid, GW_IF_ROOM, 0)) {
     }
     while (needed_width(grid, ROOMY_WIDTH) > width && grid->bar_width > 0) {
         grid->bar_width -= BAR_WIDTH / 3;
     }
-    while (needed_width(grid, LEAST_WIDTH) > width && drop_last(grid, ~0U, GW_LONG)) {
+    while (needed_width(grid, LEAST_WIDTH) > width &&
+           (drop_last(page, grid, ~0U, GW_LONG | GW_CHOSEN) || drop_last(page, grid, ~0U, GW_LONG))) {
     }
     while (needed_width(grid, long_width) > width && long_width > LEAST_WIDTH) {
         long_width--;
@@ -161,7 +165,7 @@ static void put_line(const struct page *page, const struct grid *grid, size_t li
 {
     gw_put_repeated(page->out, " ", INDENT);
     GW_EACH (slot, grid->slots) {
-        const char *text = gw_fit(page->pool, slot->cells[line], slot->width, page->rendering->ascii);
+        const char *text = slot->cells[line];
         size_t padding = slot->width - gw_min_size(slot->width, gw_width_of(text));
 
         gw_put_repeated(page->out, " ", slot->numeric ? padding : 0);
@@ -212,6 +216,20 @@ static void label_rest(const struct page *page, struct grid *grid)
     place->width = gw_max_size(place->width, strlen(words));
 }
 
+static void name_dropped_columns(const struct page *page, const struct grid *grid)
+{
+    struct gw_buffer names = {.pool = page->pool};
+
+    for (size_t i = grid->dropped.count; i-- > 0;) {
+        gw_putf(&names, "%s%s", names.length ? ", " : "", grid->dropped.items[i]);
+    }
+    if (names.length > 0) {
+        gw_put_repeated(page->out, " ", INDENT);
+        put_wrapped(page, DIM, gw_format(page->pool, "No room for: %s (see --columns)", gw_buffer_text(&names)),
+                    INDENT);
+    }
+}
+
 static void put_grid(const struct page *page, const struct gw_table *table, size_t rows)
 {
     struct grid grid = {table, .rows = rows};
@@ -228,7 +246,10 @@ static void put_grid(const struct page *page, const struct gw_table *table, size
     if (rows < table->row_count) {
         label_rest(page, &grid);
     }
-    fit_grid(&grid, page->rendering->width);
+    fit_grid(page, &grid);
+    GW_EACH (slot, grid.slots) {
+        gw_fit_apart(page->pool, slot->cells, rows + 2, slot->width, page->rendering->ascii);
+    }
     if (table->spec->layout == GW_GRID) {
         put_line(page, &grid, 0, DIM);
     }
@@ -238,6 +259,9 @@ static void put_grid(const struct page *page, const struct gw_table *table, size
     }
     if (rows < table->row_count) {
         put_line(page, &grid, rows + 1, DIM);
+    }
+    if (table->spec->layout == GW_GRID) {
+        name_dropped_columns(page, &grid);
     }
 }
 

@@ -49,4 +49,6 @@ static void run_api(const struct gw_request *request)
     gw_lacks(request, GW_RECORD_CALLS);
 }
 
-const struct gw_report gw_api_report = {"api", "CUDA and HIP calls", run_api, {&table}};
+const struct gw_report gw_api_report = {
+    "api", "CUDA and HIP calls", run_api, {&table}, .example = "--sort max",
+};

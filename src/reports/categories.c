@@ -47,4 +47,7 @@ static void run_categories(const struct gw_request *request)
     gw_lacks(request, GW_RECORD_OPS);
 }
 
-const struct gw_report gw_categories_report = {"categories", "GPU time by kind of work", run_categories, {&table}};
+const struct gw_report gw_categories_report = {
+    "categories", "GPU time by kind of work", run_categories,
+    {&table},     .options = "rules|capture", .example = "--rules my.rules",
+};

@@ -79,4 +79,5 @@ static void run_comm(const struct gw_request *request)
 }
 
 const struct gw_report gw_comm_report = {
-    "comm", "collectives, and how much of them compute did not hide", run_comm, {&table}};
+    "comm", "collectives, and how much of them compute did not hide", run_comm, {&table}, .example = "--sort exposed",
+};

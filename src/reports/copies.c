@@ -115,4 +115,9 @@ static void run_copies(const struct gw_request *request)
 }
 
 const struct gw_report gw_copies_report = {
-    "copies", "transfers by direction, with their bandwidth", run_copies, {&table, &migrations_table}};
+    "copies",
+    "transfers by direction, with their bandwidth",
+    run_copies,
+    {&table, &migrations_table},
+    .example = "--steps 2",
+};

@@ -144,4 +144,7 @@ static void run_critical(const struct gw_request *request)
 }
 
 const struct gw_report gw_critical_report = {
-    "critical", "what lies on the critical path", run_critical, {&table, &kinds_table}};
+    "critical",         "what lies on the critical path",
+    run_critical,       {&table, &kinds_table},
+    .options = "whole", .example = "--top 30",
+};

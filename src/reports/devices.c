@@ -81,4 +81,6 @@ static void run_devices(const struct gw_request *request)
     gw_lacks(request, GW_RECORD_OPS);
 }
 
-const struct gw_report gw_devices_report = {"devices", "how busy each GPU was", run_devices, {&table}};
+const struct gw_report gw_devices_report = {
+    "devices", "how busy each GPU was", run_devices, {&table}, .example = "--focus",
+};

@@ -42,6 +42,11 @@ static void run_findings(const struct gw_request *request)
 }
 
 const struct gw_report gw_findings_report = {
-    "findings",          "what is wrong, what it costs, and what to try", run_findings, {&gw_findings_table},
+    "findings",
+    "what is wrong, what it costs, and what to try",
+    run_findings,
+    {&gw_findings_table},
     .uses_system = true,
+    .options = "gpu|capture|whole|no-gains",
+    .example = "--steps 3-5",
 };

@@ -159,4 +159,6 @@ const struct gw_report gw_gaps_report = {
     run_gaps,
     {&pairs_table, &longest_table, &sizes_table},
     .uses_system = true,
+    .options = "min",
+    .example = "--min 50us",
 };

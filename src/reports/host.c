@@ -184,5 +184,11 @@ static void run_host(const struct gw_request *request)
 }
 
 const struct gw_report gw_host_report = {
-    "host", "OS calls, MPI calls and CPU samples", run_host, {&os_table, &mpi_table, &samples_table}, "leaf", true,
+    "host",
+    "OS calls, MPI calls and CPU samples",
+    run_host,
+    {&os_table, &mpi_table, &samples_table},
+    "leaf",
+    true,
+    .example = "--by leaf",
 };

@@ -114,4 +114,5 @@ const struct gw_report gw_idle_report = {
     run_idle,
     {&table, &sites_table, &lead_table},
     .uses_system = true,
+    .example = "--focus",
 };

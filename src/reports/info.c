@@ -151,4 +151,6 @@ const struct gw_report gw_info_report = {
     run_info,
     {&events_table, &facts_table, &gpus_table, &counters_table},
     .uses_system = true,
+    .options = "gpu",
+    .example = "--table events",
 };

@@ -190,4 +190,11 @@ static void run_kernels(const struct gw_request *request)
 }
 
 const struct gw_report gw_kernels_report = {
-    "kernels", "each kernel's calls, times and launch shape", run_kernels, {&table}, "family|op|shape"};
+    "kernels",
+    "each kernel's calls, times and launch shape",
+    run_kernels,
+    {&table},
+    "family|op|shape",
+    .options = "gpu|capture|rules",
+    .example = "--match gemm --sort mean",
+};

@@ -167,4 +167,10 @@ static void run_layers(const struct gw_request *request)
 }
 
 const struct gw_report gw_layers_report = {
-    "layers", "the repeating run of kernels, op by op", run_layers, {&table, &ops_table}};
+    "layers",
+    "the repeating run of kernels, op by op",
+    run_layers,
+    {&table, &ops_table},
+    .options = "capture",
+    .example = "--steps 3",
+};

@@ -46,4 +46,9 @@ static void run_marks(const struct gw_request *request)
 }
 
 const struct gw_report gw_marks_report = {
-    "marks", "instants that the program marked", run_marks, {&table, &timeline_table}};
+    "marks",
+    "instants that the program marked",
+    run_marks,
+    {&table, &timeline_table},
+    .example = "--table mark_timeline",
+};

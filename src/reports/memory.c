@@ -219,4 +219,5 @@ const struct gw_report gw_memory_report = {
     "allocations, the peak, and who held it",
     run_memory,
     {&table, &holders_table, &failures_table},
+    .example = "--device 0",
 };

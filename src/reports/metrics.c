@@ -107,6 +107,7 @@ static void run_metrics(const struct gw_request *request)
 }
 
 const struct gw_report gw_metrics_report = {
-    "metrics",           "sampled GPU metrics, also under each kernel", run_metrics, {&table, &kernels_table},
-    .uses_system = true,
+    "metrics",           "sampled GPU metrics, also under each kernel",
+    run_metrics,         {&table, &kernels_table},
+    .uses_system = true, .example = "--from 1.5s --to 2s",
 };

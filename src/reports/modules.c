@@ -144,4 +144,10 @@ static void run_modules(const struct gw_request *request)
 }
 
 const struct gw_report gw_modules_report = {
-    "modules", "GPU time by the model's modules, as a tree", run_modules, {&table}};
+    "modules",
+    "GPU time by the model's modules, as a tree",
+    run_modules,
+    {&table},
+    .options = "capture",
+    .example = "--top 0",
+};

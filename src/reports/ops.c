@@ -272,4 +272,11 @@ static void run_ops(const struct gw_request *request)
 }
 
 const struct gw_report gw_ops_report = {
-    "ops", "GPU time and FLOPs by operator, shape, line or function", run_ops, {&table}, "shape|site|frame"};
+    "ops",
+    "GPU time and FLOPs by operator, shape, line or function",
+    run_ops,
+    {&table},
+    "shape|site|frame",
+    .options = "capture",
+    .example = "--by shape --match mm",
+};

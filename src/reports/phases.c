@@ -124,4 +124,5 @@ static void run_phases(const struct gw_request *request)
 }
 
 const struct gw_report gw_phases_report = {
-    "phases", "data, forward, backward and optimizer time", run_phases, {&table}};
+    "phases", "data, forward, backward and optimizer time", run_phases, {&table}, .example = "--focus",
+};

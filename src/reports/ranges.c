@@ -193,4 +193,6 @@ static void run_ranges(const struct gw_request *request)
     }
 }
 
-const struct gw_report gw_ranges_report = {"ranges", "record_function, NVTX and ROCTx ranges", run_ranges, {&table}};
+const struct gw_report gw_ranges_report = {
+    "ranges", "record_function, NVTX and ROCTx ranges", run_ranges, {&table}, .example = "--sort gpu",
+};

@@ -24,6 +24,8 @@ struct gw_report {
     const struct gw_table_spec *tables[6]; // the main one first
     const char *groupings;                 // for --by, joined by '|'
     bool uses_system;                      // model/system.h, which is read only for those that say so
+    const char *options;                   // of those that only some reports heed, joined by '|'
+    const char *example;                   // the options of a typical use, for its help
 };
 
 extern const struct gw_report gw_summary_report, gw_info_report, gw_devices_report, gw_kernels_report,

@@ -178,4 +178,10 @@ static void run_roofline(const struct gw_request *request)
 }
 
 const struct gw_report gw_roofline_report = {
-    "roofline", "how near each operator comes to the GPU's limits", run_roofline, {&table, &unmodelled_table}};
+    "roofline",
+    "how near each operator comes to the GPU's limits",
+    run_roofline,
+    {&table, &unmodelled_table},
+    .options = "gpu|capture",
+    .example = "--gpu H100",
+};

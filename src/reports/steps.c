@@ -160,7 +160,7 @@ static void run_steps(const struct gw_request *request)
     } else if (!gw_lacks(request, GW_RECORD_OPS)) {
         gw_note(request->result,
                 request->facts->options.step_marker
-                    ? "No range that matches --step launched GPU work; `gpuwhy ranges` lists the ranges."
+                    ? "There are no such steps."
                     : "The trace has no step markers, and its GPU work does not repeat like steps. Call the profiler's "
                       "step(), or wrap each "
                       "iteration in a range and name it with --step.");
@@ -173,4 +173,6 @@ const struct gw_report gw_steps_report = {
     run_steps,
     {&table, &gw_step_stats_table},
     .uses_system = true,
+    .options = "step",
+    .example = "--step iteration",
 };

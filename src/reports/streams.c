@@ -100,4 +100,6 @@ static void run_streams(const struct gw_request *request)
     gw_lacks(request, GW_RECORD_OPS);
 }
 
-const struct gw_report gw_streams_report = {"streams", "each stream's work, and its overlap", run_streams, {&table}};
+const struct gw_report gw_streams_report = {
+    "streams", "each stream's work, and its overlap", run_streams, {&table}, .example = "--focus",
+};

@@ -3,6 +3,7 @@
 #include "reports/summary.h"
 
 #include "derive/gauges.h"
+#include "derive/names.h"
 #include "hardware/roofline.h"
 #include "reports/findings.h"
 #include "reports/verdict.h"
@@ -280,7 +281,7 @@ static struct verdict verdict_of(const struct gw_request *request, const struct 
 
     GW_EACH (kernel, *kernels) {
         top = !top.name && gw_equal(kernel->category, "other")
-                  ? (struct gw_top_kernel){kernel->short_name, kernel->time_ns}
+                  ? (struct gw_top_kernel){gw_name_in_words(request->pool, kernel->name), kernel->time_ns}
                   : top;
     }
     return (struct verdict){
@@ -303,8 +304,8 @@ static struct verdict verdict_of(const struct gw_request *request, const struct 
 
 static const char *next_command(const struct gw_inquiry *inquiry)
 {
-    static const char *const by_bottleneck[] = {"kernels,layers TRACE", "comm TRACE", "copies TRACE",
-                                                "idle TRACE",           "gaps TRACE", "idle TRACE"};
+    static const char *const by_bottleneck[] = {"kernels TRACE", "comm TRACE", "copies TRACE",
+                                                "idle TRACE",    "gaps TRACE", "idle TRACE"};
     GW_LISTS_ALL(by_bottleneck, GW_BOTTLENECKS);
 
     const struct gw_roofline *roofline = gw_roofline_of(inquiry->view);
@@ -318,7 +319,7 @@ static const char *next_command(const struct gw_inquiry *inquiry)
         return "diff BEFORE AFTER";
     }
     if (is_all_kernels && roofline->roofs.count > 0) {
-        return roofline->roofs.items[0].limits->name ? "roofline,layers TRACE" : "roofline TRACE --gpu NAME";
+        return roofline->roofs.items[0].limits->name ? "roofline,kernels TRACE" : "roofline TRACE --gpu NAME";
     }
     return by_bottleneck[inquiry->bottleneck == GW_BY_KERNELS && !is_all_kernels ? GW_BY_HOST : inquiry->bottleneck];
 }
@@ -364,4 +365,6 @@ const struct gw_report gw_summary_report = {
     run_summary,
     {&budget_table, &verdict_table, &kernels_table, &gw_top_findings_table, &devices_table, &host_table},
     .uses_system = true,
+    .options = "gpu|capture|whole|no-gains",
+    .example = "-o report.html",
 };

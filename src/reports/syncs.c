@@ -158,4 +158,5 @@ const struct gw_report gw_syncs_report = {
     "where the host waited for the GPU, and what that cost",
     run_syncs,
     {&names_table, &sites_table, &longest_table, &waits_table},
+    .example = "--table sync_sites",
 };

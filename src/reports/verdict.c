@@ -135,7 +135,7 @@ static const char *benchmark_verdict(struct gw_pool *pool, const struct gw_inqui
     }
     struct gw_stats stats = gw_stats_of(&durations);
     const char *name = gw_text(inquiry->trace, inquiry->focus->kernel);
-    const char *short_name = gw_short_name(pool, name);
+    const char *short_name = gw_name_in_words(pool, name);
 
     return gw_format(pool, "This is a benchmark of %s: a call takes %s (%s to %s).",
                      gw_contains(short_name, "…") ? gw_family_of(pool, name) : short_name,

@@ -401,4 +401,6 @@ const struct gw_report gw_whatif_report = {
     run_whatif,
     {&table, &plan_table},
     .uses_system = true,
+    .options = "fix|speed-up|gpu|capture|whole",
+    .example = "--speed-up gemm=2 --speed-up host=1.5",
 };

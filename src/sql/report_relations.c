@@ -1,4 +1,8 @@
 // Every table of every report. A report is run when one of its tables is first read.
+#include <math.h>
+
+#include "compare/diff.h"
+#include "compare/ranks.h"
 #include "sql/relation.h"
 
 struct part {
@@ -7,6 +11,49 @@ struct part {
 };
 
 typedef GW_VECTOR(struct part) part_list;
+
+static void run_on_each_view(const struct gw_catalog *catalog, const struct gw_report *report, struct gw_result *result)
+{
+    GW_EACH (view, catalog->views) {
+        result->input = GW_INDEX_OF(catalog->views, view);
+        if (*view) {
+            gw_run_report(report, (struct gw_request){.view = *view, .result = result});
+        }
+    }
+}
+
+static gw_profiles profile_views(const struct gw_catalog *catalog, bool for_diff)
+{
+    gw_profiles profiles = {0};
+
+    GW_EACH (view, catalog->views) {
+        struct gw_result *part = gw_result_new(catalog->pool);
+        uint32_t input = GW_INDEX_OF(catalog->views, view);
+        struct gw_profile profile = {gw_format(catalog->pool, "input %u", input), .input = input};
+
+        if (*view) {
+            gw_run_report(for_diff ? &gw_diff_profile_report : &gw_rank_profile_report,
+                          (struct gw_request){.view = *view, .result = part, .profiled_by = "kernel"});
+            (for_diff ? gw_read_diff_profile : gw_read_rank_profile)(catalog->pool, part, &profile);
+            *GW_APPEND(catalog->pool, profiles) = profile;
+        }
+    }
+    return profiles;
+}
+
+static void compare_views(const struct gw_catalog *catalog, const struct gw_report *report, struct gw_result *result)
+{
+    gw_profiles profiles = profile_views(catalog, report == &gw_diff_report);
+
+    if (report == &gw_ranks_report) {
+        gw_compare_ranks(result, catalog->pool, &profiles, false);
+    } else if (profiles.count == 2) {
+        gw_compare_runs(result, catalog->pool, (gw_profiles[]){{profiles.items, 1}, {profiles.items + 1, 1}},
+                        (struct gw_diff_options){.fail_over = nan(""), .gate = "wall"});
+    } else {
+        gw_fail(GW_ERROR_USAGE, "the tables of a diff need exactly two traces, the earlier one first");
+    }
+}
 
 static void run_report_once(struct gw_catalog *catalog, const struct gw_report *report)
 {
@@ -17,11 +64,10 @@ static void run_report_once(struct gw_catalog *catalog, const struct gw_report *
     }
     struct gw_result *fresh = gw_result_new(catalog->pool); // so that a failure leaves no half of a report
 
-    GW_EACH (view, catalog->views) {
-        fresh->input = GW_INDEX_OF(catalog->views, view);
-        if (*view) {
-            gw_run_report(report, (struct gw_request){.view = *view, .result = fresh});
-        }
+    if (report->run) {
+        run_on_each_view(catalog, report, fresh);
+    } else {
+        compare_views(catalog, report, fresh);
     }
     GW_RESERVE(catalog->pool, catalog->reports->tables, catalog->reports->tables.count + fresh->tables.count);
     GW_EACH (table, fresh->tables) {
@@ -56,17 +102,22 @@ static bool read_row(struct gw_relation *relation, size_t row, int64_t *input, s
     return true;
 }
 
+static void add_relations_of(struct gw_catalog *catalog, const struct gw_report *report)
+{
+    for (size_t i = 0; i < GW_COUNT_OF(report->tables) && report->tables[i]; i++) {
+        struct gw_relation *relation = GW_NEW(catalog->pool, struct gw_relation);
+
+        *relation = (struct gw_relation){catalog, report->tables[i], prepare, read_row, .report = report};
+        *GW_APPEND(catalog->pool, catalog->relations) = relation;
+    }
+}
+
 void gw_add_report_relations(struct gw_catalog *catalog)
 {
-    const struct gw_report *report;
-
     catalog->reports = gw_result_new(catalog->pool);
-    for (size_t i = 0; (report = gw_report_at(i)); i++) {
-        for (size_t j = 0; j < GW_COUNT_OF(report->tables) && report->tables[j]; j++) {
-            struct gw_relation *relation = GW_NEW(catalog->pool, struct gw_relation);
-
-            *relation = (struct gw_relation){catalog, report->tables[j], prepare, read_row, .report = report};
-            *GW_APPEND(catalog->pool, catalog->relations) = relation;
-        }
+    for (size_t i = 0; gw_report_at(i); i++) {
+        add_relations_of(catalog, gw_report_at(i));
     }
+    add_relations_of(catalog, &gw_ranks_report);
+    add_relations_of(catalog, &gw_diff_report);
 }

@@ -189,12 +189,12 @@ void gw_sql_query(struct gw_sql *sql, struct gw_result *result, const char *stat
 }
 
 struct description {
-    const char *table, *source, *columns;
+    const char *table, *source, *columns, *report;
 };
 
 #define ROW struct description
 static const struct gw_column description_columns[] = {GW_COLUMN(table, GW_SHOW), GW_COLUMN(source, GW_SHOW),
-                                                       GW_COLUMN(columns, GW_BELOW, "")};
+                                                       GW_COLUMN(columns, GW_BELOW, ""), GW_COLUMN(report)};
 static const struct gw_table_spec schema_table = GW_TABLE("schema", NULL, GW_BARE_GRID, 0, description_columns);
 
 void gw_sql_describe(struct gw_result *result)
@@ -214,7 +214,7 @@ void gw_sql_describe(struct gw_result *result)
         *GW_APPEND(result->pool, rows) = (struct description){
             spec->name,
             (*relation)->report ? gw_format(result->pool, "from the %s report", (*relation)->report->name) : "events",
-            gw_buffer_text(&columns)};
+            gw_buffer_text(&columns), (*relation)->report ? (*relation)->report->name : NULL};
     }
     GW_ADD_TABLE(result, &schema_table, rows)->is_main = true;
 }
@@ -230,6 +230,9 @@ void gw_sql_export(struct gw_pool *pool, gw_views views, const char *path)
     GW_EACH (relation, catalog->relations) {
         const char *name = (*relation)->spec->name;
 
+        if ((*relation)->report && !(*relation)->report->run) { // not all inputs can be compared
+            continue;
+        }
         gw_check_cancel(scratch);
         (*relation)->prepare(*relation); // here, a failure has its own words
         gw_database_execute(database, gw_format(scratch, "CREATE TABLE \"%s\" AS SELECT * FROM live_%s", name, name));

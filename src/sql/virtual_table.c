@@ -216,8 +216,10 @@ static int is_at_end(sqlite3_vtab_cursor *cursor)
 static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *call, int column)
 {
     const struct cursor *cursor = (struct cursor *)base;
-    struct gw_value value = column == INPUT_COLUMN ? (struct gw_value){GW_TYPE_INTEGER, .integer = cursor->input}
-                                                   : cursor->values[column - 1];
+    struct gw_value value =
+        column == INPUT_COLUMN
+            ? (struct gw_value){cursor->input < 0 ? GW_TYPE_NULL : GW_TYPE_INTEGER, .integer = cursor->input}
+            : cursor->values[column - 1];
 
     if (value.type == GW_TYPE_TEXT) {
         sqlite3_result_text(call, value.text, -1, SQLITE_STATIC);

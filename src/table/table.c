@@ -104,29 +104,34 @@ void gw_table_sort(struct gw_pool *pool, struct gw_table *table, size_t column)
             &sorting);
 }
 
-void gw_table_keep_matching(struct gw_table *table, const struct gw_regex *regex)
+static bool row_matches(const struct gw_table *table, size_t row, const struct gw_regex *regex)
+{
+    for (size_t column = 0; column < table->spec->column_count; column++) {
+        const struct gw_value *value = gw_cell(table, row, column);
+
+        if (table->spec->columns[column].flags & GW_MATCH && value->type == GW_TYPE_TEXT &&
+            gw_regex_matches(regex, value->text)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool gw_table_keep_matching(struct gw_table *table, const struct gw_regex *regex)
 {
     size_t width = table->spec->column_count;
     size_t kept = 0;
 
-    for (size_t row = 0; regex && row < table->row_count; row++) {
-        bool filtered = false;
-        bool matches = false;
-
-        for (size_t column = 0; column < width && !matches; column++) {
-            const struct gw_value *value = gw_cell(table, row, column);
-
-            if (table->spec->columns[column].flags & GW_MATCH) {
-                filtered = true;
-                matches = value->type == GW_TYPE_TEXT && gw_regex_matches(regex, value->text);
-            }
-        }
-        if (matches || !filtered) {
+    for (size_t column = 0; column < width; column++) {
+        table->is_matched |= (table->spec->columns[column].flags & GW_MATCH) != 0;
+    }
+    for (size_t row = 0; row < table->row_count; row++) {
+        if (!table->is_matched || row_matches(table, row, regex)) {
             memmove(table->values + kept++ * width, table->values + row * width, width * sizeof *table->values);
         }
     }
-    table->row_count = regex ? kept : table->row_count;
-    table->is_matched = regex;
+    table->row_count = kept;
+    return table->is_matched;
 }
 
 struct gw_table gw_without_minor_rows(struct gw_pool *pool, const struct gw_table *table)

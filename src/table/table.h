@@ -24,6 +24,7 @@ enum gw_column_flag {
     GW_REQUIRED = 1 << 10, // never null, so a stored table in which it is null is damaged
     GW_FRACTION = 1 << 11, // shown as a percentage, like a share
     GW_MINOR = 1 << 12,    // where it is true, text leaves the row out, unless --top or --match is given
+    GW_CHOSEN = 1 << 13,   // by --columns, so it is shown even if it is empty
 };
 
 struct gw_column {
@@ -106,8 +107,8 @@ void *gw_table_rows(struct gw_pool *pool, const struct gw_table *table);
 // Nulls last; numbers the largest first, unless they are times of day or names; texts in order.
 void gw_table_sort(struct gw_pool *pool, struct gw_table *table, size_t column);
 
-// A table with no such column keeps all rows.
-void gw_table_keep_matching(struct gw_table *table, const struct gw_regex *regex);
+// Returns whether the table has a column to look in; one that has none keeps all rows.
+bool gw_table_keep_matching(struct gw_table *table, const struct gw_regex *regex);
 
 struct gw_table gw_without_minor_rows(struct gw_pool *pool, const struct gw_table *table);
 
@@ -117,6 +118,12 @@ double gw_value_number(const struct gw_value *value);
 static inline bool gw_is_share(const struct gw_column *column)
 {
     return column->flags & GW_FRACTION || gw_ends_with(column->name, "share");
+}
+
+// A moment in the trace, and not a length of time.
+static inline bool gw_is_instant(const struct gw_column *column)
+{
+    return gw_is_any(column->name, "start_ns|end_ns|first_ns") || gw_ends_with(column->name, "_at_ns");
 }
 
 static inline const char *gw_sql_type_name(enum gw_type type)
