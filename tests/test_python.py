@@ -76,3 +76,20 @@ def test_the_handler_with_real_pytorch(tmp_path):
 def test_whatif(example):
     row = gpuwhy.open(example).whatif(["data-loader"], {"gemm": 2}).table("whatif")[0]
     assert [row] == support.table("whatif", example, "--fix", "data-loader", "--speed-up", "gemm=2")
+
+
+def test_rows_keep_their_columns(example):
+    with gpuwhy.open(example) as trace:
+        kernels = trace.table("kernels")
+        assert type(kernels[:2]) is gpuwhy.Rows and kernels[:2] == [kernels[0], kernels[1]]
+        assert kernels[:0].columns == trace.table("kernels", match="zzz").columns == list(kernels[0])
+        assert trace.sql("select 1 as a, 2 as b where 0").columns == ["a", "b"]
+        pytest.importorskip("pandas")
+        assert list(kernels[:0].to_pandas()) == list(kernels[:2].to_pandas()) == list(kernels[0])
+
+
+def test_lists_of_reports_and_times_in_nanoseconds(example):
+    with gpuwhy.open(example, from_=1_000_000) as trace:
+        assert trace.report(["gaps", "api"], min=5000, to=9_000_000).tables == support.tables(
+            "gaps,api", example, "--min", "5us", "--from", "1ms", "--to", "9ms"
+        )

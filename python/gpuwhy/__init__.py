@@ -11,7 +11,7 @@ import tempfile
 import threading
 import warnings
 import weakref
-from typing import Any, Callable, Dict, List, Mapping, Protocol, Sequence, TextIO, Union
+from typing import Any, Callable, Dict, Iterable, List, Mapping, Protocol, Sequence, TextIO, Union
 
 from . import _library
 from ._library import Error, check, encode, fill, interruptibly, library
@@ -29,7 +29,15 @@ class LostDataWarning(UserWarning):
 
 
 class Rows(List[Dict[str, Any]]):
-    """A table: a list with a dict for each row."""
+    """A table: a list with a dict for each row. It knows its `columns` even when it is empty, and so do its slices."""
+
+    def __init__(self, rows: Iterable[dict[str, Any]] = (), columns: Iterable[str] = ()) -> None:
+        super().__init__(rows)
+        self.columns = list(self[0] if self else columns)
+
+    def __getitem__(self, index: Any) -> Any:
+        found = super().__getitem__(index)
+        return Rows(found, self.columns) if isinstance(index, slice) else found
 
     def to_pandas(self) -> Any:
         """A DataFrame. Integer columns with nulls stay exact, as Int64."""
@@ -40,7 +48,11 @@ class Rows(List[Dict[str, Any]]):
             whole = None in values and all(value is None or type(value) is int for value in values)
             return pandas.array(values, dtype="Int64") if whole else values
 
-        return pandas.DataFrame({name: column(name) for name in (self[0] if self else ())})
+        return pandas.DataFrame({name: column(name) for name in (self[0] if self else self.columns)})
+
+
+def _joined(names: str | Sequence[str] | None) -> str | None:
+    return names if names is None or isinstance(names, str) else ",".join(names)
 
 
 def _query(selection: dict[str, Selector], **members: object) -> object:
@@ -79,9 +91,18 @@ class Result:
         if outcome & _LOST_DATA:
             warnings.warn("; ".join(self.warnings), LostDataWarning, stacklevel=3)
 
-    def render(self, format: str = "text", *, table: str | None = None, top: int | None = None, width: int = 0) -> str:
+    def render(
+        self,
+        format: str = "text",
+        *,
+        table: str | None = None,
+        top: int | None = None,
+        width: int = 0,
+        columns: str | Sequence[str] | None = None,
+    ) -> str:
         """`format` is text, json, csv, md or html. `top` is the rows of each table, with 0 for all."""
-        style = fill(_library.Style, format=format, table=table, top=0 if top is None else top or -1, width=width)
+        rows = 0 if top is None else top or -1
+        style = fill(_library.Style, format=format, table=table, top=rows, width=width, columns=_joined(columns))
         text = ctypes.c_void_p()
         check(library().gw_render(self._handle, ctypes.byref(style), ctypes.byref(text)))
         try:
@@ -96,12 +117,22 @@ class Result:
                 check(library().gw_check_output(trace._handle, encode(path)))
         check(library().gw_write(self._handle, None, encode(path)))
 
+    def _columns_of(self, name: str) -> list[str]:
+        for index in range(library().gw_result_table_count(self._handle)):
+            table = library().gw_result_table(self._handle, index)
+            if library().gw_table_name(table) == name.encode():
+                count = library().gw_table_column_count(table)
+                own = [library().gw_table_column_name(table, i).decode(errors="replace") for i in range(count)]
+                return own if name == "result" else ["input", *own]
+        return []
+
     def table(self, name: str) -> Rows:
-        return Rows(json.loads(self.render("json", table=name))["tables"][name])
+        return Rows(json.loads(self.render("json", table=name))["tables"][name], self._columns_of(name))
 
     @property
     def tables(self) -> dict[str, Rows]:
-        return {name: Rows(rows) for name, rows in json.loads(self.render("json"))["tables"].items()}
+        tables = json.loads(self.render("json"))["tables"]
+        return {name: Rows(rows, self._columns_of(name)) for name, rows in tables.items()}
 
     def __repr__(self) -> str:
         return self.render()
@@ -143,18 +174,18 @@ class Trace:
 
     def report(
         self,
-        names: str = "summary",
+        names: str | Sequence[str] = "summary",
         *,
         by: str | None = None,
         match: str | None = None,
         sort: str | None = None,
-        min: str | None = None,
+        min: Selector = None,
         page: bool = False,
         **selection: Selector,
     ) -> Result:
-        """`names` is reports joined by commas, or "all". With `page`, the summary gets all that its HTML shows."""
+        """`names` is a report, a list of them, or "all". With `page`, the summary gets all that its HTML shows."""
         query = _query(selection, by=by, match=match, sort=sort, min=min, flags=_library.QUERY_TIMELINE * page)
-        return self._ask("gw_report", encode(names), query)
+        return self._ask("gw_report", encode(_joined(names)), query)
 
     def summary(self, **selection: Any) -> Result:
         return self.report(page=True, **selection)
@@ -175,9 +206,8 @@ class Trace:
     ) -> Result:
         """Replays the trace with findings fixed, and with parts sped up as in {"conv": 2, "host": 1.5}. With neither,
         it tries each finding's fix and makes a plan."""
-        fixes = fix if isinstance(fix, str) else ",".join(fix)
         factors = "\n".join(f"{what}={factor}" for what, factor in (speed_up or {}).items())
-        return self._ask("gw_report", b"whatif", _query(selection, fix=fixes or None, speed_up=factors or None))
+        return self._ask("gw_report", b"whatif", _query(selection, fix=_joined(fix) or None, speed_up=factors or None))
 
     def sql(self, query: str, **selection: Selector) -> Rows:
         return self._ask("gw_sql_with", encode(query), _query(selection)).table("result")
@@ -208,8 +238,8 @@ def open(
     device: int | None = None,
     steps: int | str | None = None,
     within: str | None = None,
-    from_: str | None = None,
-    to: str | None = None,
+    from_: Selector = None,
+    to: Selector = None,
     scope: str | None = None,
     step: str | None = None,
     rules: PathLike | None = None,
@@ -257,7 +287,7 @@ def diff(
     mean: bool = False,
     **selection: Selector,
 ) -> Result:
-    """With `later` runs, the table "diff_runs" has a column for each. `pair` maps a kernel to its successor, by regex."""
+    """With `later` runs, "diff_runs" has a column for each. `pair` maps a kernel to its successor, by regex."""
     sides = [side if isinstance(side, Trace) else open(side, keep=False) for side in (before, after, *later)]
     pairs = "\n".join(f"{old}={new}" for old, new in (pair or {}).items()) or None
     query = _query(

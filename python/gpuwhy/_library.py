@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
+import numbers
 import os
 import threading
 from ctypes import c_char_p, c_int, c_int64, c_size_t, c_uint, c_uint64, c_void_p
@@ -69,6 +70,7 @@ class Style(ctypes.Structure):
         ("top", c_int64),
         ("width", c_uint64),
         ("flags", c_uint64),
+        ("columns", c_char_p),
     ]
 
 
@@ -105,6 +107,11 @@ def library() -> ctypes.CDLL:
         "gw_result_free": [None, handle],
         "gw_result_warning_count": [c_size_t, handle],
         "gw_result_warning_message": [c_char_p, handle, c_size_t],
+        "gw_result_table_count": [c_size_t, handle],
+        "gw_result_table": [handle, handle, c_size_t],
+        "gw_table_name": [c_char_p, handle],
+        "gw_table_column_count": [c_size_t, handle],
+        "gw_table_column_name": [c_char_p, handle, c_size_t],
         "gw_render": [handle, handle, handle, handle],
         "gw_text_free": [None, handle],
         "gw_write": [handle, handle, handle, c_char_p],
@@ -161,7 +168,10 @@ def encode(value: object) -> bytes | None:
 
 
 def fill(structure: type[ctypes.Structure], **members: object) -> ctypes.Structure:
-    """Sets the size, and turns whatever is given for a text into one."""
+    """Sets the size, and turns whatever is given for a text into one. A time that is an integer counts nanoseconds."""
+    for name in ("from_", "to", "min"):
+        if isinstance(members.get(name), numbers.Integral):
+            members[name] = f"{members[name]}ns"
     texts = {field[0] for field in structure._fields_ if field[1] is c_char_p}
     return structure(
         size=ctypes.sizeof(structure),
