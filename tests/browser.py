@@ -1,4 +1,4 @@
-"""Drives headless Chromium through a pair of pipes, with no socket."""
+"""Drives headless Chromium through a pair of pipes, and hears from Firefox through one. Neither opens a socket."""
 
 import base64
 import json
@@ -7,6 +7,7 @@ import shutil
 import subprocess
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 FLAGS = [
     "--headless",
     "--disable-gpu",
@@ -71,6 +72,11 @@ class Browser:
         self.send("Page.navigate", url=path.as_uri())
         while not self.heard("Page.loadEventFired"):
             self.receive()
+        while not self.evaluate("!!document.querySelector('main')") and not self.heard("Runtime.exceptionThrown"):
+            self.settle()
+        self.settle()
+
+    def settle(self):
         self.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
     def evaluate(self, expression):
@@ -81,9 +87,47 @@ class Browser:
     def press(self, key):
         self.send("Input.dispatchKeyEvent", type="keyDown", key=key)
 
+    def click(self, x, y):
+        for type in ("mousePressed", "mouseReleased"):
+            self.send("Input.dispatchMouseEvent", type=type, x=x, y=y, button="left", clickCount=1)
+
+    def touch(self, *moments):
+        """Each moment is the places of all fingers."""
+        for i, fingers in enumerate([*moments, []]):
+            type = "touchEnd" if not fingers else "touchMove" if i else "touchStart"
+            points = [{"x": x, "y": y, "id": finger} for finger, (x, y) in enumerate(fingers)]
+            self.send("Input.dispatchTouchEvent", type=type, touchPoints=points)
+            self.settle()
+
+    def resize(self, width, is_phone=False):
+        self.send("Emulation.setDeviceMetricsOverride", width=width, height=900, deviceScaleFactor=1, mobile=is_phone)
+        self.send("Emulation.setTouchEmulationEnabled", enabled=is_phone, maxTouchPoints=2)
+
     def screenshot(self):
         return base64.b64decode(self.send("Page.captureScreenshot")["data"])
 
     def close(self):
         self.process.stdin.close()
         self.process.wait(30)
+
+
+def ask_firefox(page, expression):
+    """The value of the expression, once the page is drawn."""
+    profile = page.parent / "firefox"
+    profile.mkdir()
+    settings = ("browser.dom.window.dump.enabled", "network.dns.disabled")
+    (profile / "user.js").write_text("".join(f'user_pref("{name}", true);\n' for name in settings))
+    script = f"""<script>
+        const tell = (value) => dump(`\\nanswer ${{JSON.stringify(value)}}\\n`);
+        onerror = onunhandledrejection = (error) => tell(String(error.reason ?? error));
+        setInterval(() => document.querySelector("output")?.value && tell({expression}), 50);
+        setTimeout(() => tell("it was never drawn"), 60000);
+    </script>"""
+    page.write_text(page.read_text().replace("</head>", script + "</head>", 1))
+    command = [FIREFOX, "--headless", "--no-remote", "--profile", profile, page.as_uri()]
+    env = os.environ | {"HOME": str(profile)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, env=env) as firefox:
+        try:
+            return json.loads(next(line for line in firefox.stdout if line.startswith("answer ")).split(" ", 1)[1])
+        finally:
+            firefox.terminate()

@@ -1,4 +1,5 @@
 import pytest
+from pages import browser, show  # noqa: F401 (fixtures)
 
 pytest.register_assert_rewrite("support")
 

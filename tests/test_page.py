@@ -1,46 +1,18 @@
 import pytest
-from browser import CHROMIUM, Browser
-from support import gpuwhy, pick, plain_build_only, simulated, table, tables, write
+from pages import act, each, needs_chromium
+from support import gpuwhy, pick, simulated, table, tables, write
 from test_modules import eager
 
 from generator.run import Interval, Op, Run
 from generator.workload import Workload, simulate_job
 
-pytestmark = [plain_build_only, pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")]
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    browser = Browser(tmp_path_factory.mktemp("profile"))
-    yield browser
-    browser.close()
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    def open_page(*arguments):
-        gpuwhy(*arguments, "-o", tmp_path / "page.html")
-        browser.open(tmp_path / "page.html")
-        return browser
-
-    yield open_page
-    assert browser.heard("Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded") == []
-    requests = [event["request"]["url"] for event in browser.heard("Network.requestWillBeSent")]
-    assert [url for url in requests if not url.startswith("data:")] == [(tmp_path / "page.html").as_uri()]
-
-
-def each(page, selector, member="textContent"):
-    return page.evaluate(f"[...document.querySelectorAll(`{selector}`)].map((node) => node.{member})")
-
-
-def act(page, selector, action="click()"):
-    page.evaluate(f"document.querySelector(`{selector}`).{action}")
+pytestmark = needs_chromium
 
 
 def test_the_figures_are_those_of_the_json(show, example):
     page, got = show(example), tables("all", example)
     assert each(page, ".verdict") == pick(got["summary"], "verdict")
-    assert each(page, ".cards code") == pick(got["findings"], "id")
+    assert each(page, ".cards header code") == pick(got["findings"], "id")
     assert each(page, "[data-table=kernels] td[data-column=total_ns]", "title") == list(
         map(str, pick(got["kernels"], "total_ns"))
     )
@@ -58,6 +30,68 @@ def test_sorting_and_search(show, example):
     act(page, "[data-table=kernels] input", "focus()")
     page.send("Input.insertText", text="FLASH")
     assert each(page, names) == ["flash_fwd_kernel"]
+
+
+def test_search_takes_numbers_and_spaces_and_says_when_nothing_matches(show, example):
+    page, kernel = show(example), table("kernels", example)[1]
+
+    def search(text):
+        act(page, "[data-table=kernels] input", "select()")
+        page.send("Input.insertText", text=text)
+        return each(page, "[data-table=kernels] td[data-column=short_name]")
+
+    shown_total = each(page, "[data-table=kernels] td[data-column=total_ns]")[1]
+    assert search(str(kernel["total_ns"])) == search(shown_total) == [kernel["short_name"]]
+    assert search("flash ") == ["flash_fwd_kernel"]
+    assert search("zzz") == [] and each(page, "[data-table=kernels] [role=status]") == ['No row has "zzz".']
+
+
+def test_show_more_keeps_the_focus(show, tmp_path):
+    page = show("kernels", write(tmp_path, Run(ops=[Op(f"k{i}", 100 * i + 1, 100 * i + 90 - i) for i in range(20)])))
+    act(page, ".more")
+    assert page.evaluate("document.activeElement.firstChild.textContent") == "k12"
+
+
+def test_every_step_of_every_gpu_is_in_the_chart(show, tmp_path):
+    ops = [
+        Op(name, 1000 * step + start, 1000 * step + start + (600 if (step, start) == (1400, 300) else 90), device=gpu)
+        for gpu in (0, 1)
+        for step in range(1500)
+        for name, start in (("a", 1), ("b", 100), ("c", 200), ("d", 300))
+    ]
+    trace = write(tmp_path, Run(ops=ops))
+    page, steps = show("steps", trace, "--top", 3), table("steps", trace)
+    assert len(steps) > 2800 and len(each(page, "[data-table=steps] tbody tr")) == 3
+    last = [
+        int(page.evaluate(f"document.querySelectorAll('.steps svg')[{i}].lastChild.textContent").split()[1][:-1])
+        for i in (0, 1)
+    ]
+    assert min(last) > 1490
+
+
+def test_notes_and_warnings_stand_by_what_they_qualify(show, tmp_path, example):
+    (tmp_path / "cut.json").write_bytes(example.read_bytes()[:-99])
+    page = show(tmp_path / "cut.json")
+    assert "cut short" in each(page, "article > .warning")[0]
+    assert page.evaluate("document.querySelector('.warning').offsetTop < document.querySelector('.cards').offsetTop")
+    assert each(page, ".cards + .note")[0].startswith("Costs are of")
+    assert each(page, ".cards + .note code") == ["gpuwhy whatif"] and "`" not in each(page, "main")[0]
+
+
+def test_a_page_with_no_finding_says_so(show, tmp_path):
+    busy = write(tmp_path, Run(ops=[Op("only", 1, 10**9)]))
+    assert "Nothing stands out" in each(show("findings", busy), "main")[0]
+
+
+def test_five_inputs_are_told_how_to_get_a_timeline(show, example):
+    assert each(show(*[example] * 5), "main")[0].count("has no timelines") == 5
+
+
+def test_on_a_phone_labels_keep_their_size_and_a_diff_shows_figures(show, tmp_path):
+    page = show("diff", simulated(tmp_path, name="a"), simulated(tmp_path, "data-loader", name="b"), phone=True)
+    assert min(each(page, "svg text", "getBoundingClientRect().height")) >= 11
+    assert each(page, "[data-table=diff] td[data-column=delta_ns]", "getBoundingClientRect().right")[0] <= 390
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
 def test_zoom_by_keyboard_and_a_findings_link(show, example):
@@ -97,15 +131,11 @@ def test_a_name_is_never_markup(show, tmp_path):
     assert each(page, "[data-table=kernels] td[data-column=short_name]", "title")[0] == name and each(page, "img") == []
 
 
-def test_a_large_trace_says_what_was_left_out(show, tmp_path):
-    page = show(simulated(tmp_path, "slow-step", "data-loader", format="nsight", steps=250))
-    assert "Detail: a typical step" in each(page, ".toolbar button")
-    assert any("outside the marked windows" in note for note in each(page, ".note"))
-
-
 def test_a_diff_has_a_waterfall(show, tmp_path):
     page = show("diff", simulated(tmp_path, name="a"), simulated(tmp_path, "data-loader", name="b"))
     assert each(page, "svg text[text-anchor=end]")[:2] == ["before", "idle: host"]
+    whole = each(page, "svg text")
+    assert each(show("diff", tmp_path / "a", tmp_path / "b", "--top", 1), "svg text") == whole
 
 
 def test_ranks_have_a_heat_map(show, tmp_path):

@@ -1,9 +1,9 @@
 // The budget bar, the steps, a diff's waterfall, and the ranks' heat map.
 /* global element, svgElement, formatTime, formatShare, colourOf, legend, showTip, hideTip */
-/* exported budgetChart, stepsChart, waterfallChart, heatMap, chart, label, CHART_WIDTH, AXIS_WIDTH */
+/* exported budgetChart, stepsChart, waterfallChart, heatMap, chart, label, AXIS_WIDTH */
 
-const CHART_WIDTH = 1000;
-const AXIS_WIDTH = 70;
+const AXIS_WIDTH = 60;
+const LEAST_STEP_PITCH = 3;
 const MAX_WATERFALL_ROWS = 10;
 
 /** @param {Row[]} budget */
@@ -19,9 +19,16 @@ function budgetChart(budget) {
     legend(budget.map((row) => [row.name, `${formatTime(row.budget_ns)} · ${formatShare(row.share ?? 0)}`])));
 }
 
-/** @param {number} height @param {string} description @param {Node[]} marks */
-function chart(height, description, marks) {
-  return svgElement("svg", { "viewBox": `0 0 ${CHART_WIDTH} ${height}`, "role": "img", "aria-label": description }, ...marks);
+/**
+ * It is drawn anew for each width, so that its text keeps its size.
+ * @param {number} height @param {string} description @param {(width: number) => Node[]} draw
+ */
+function chart(height, description, draw) {
+  const svg = svgElement("svg", { "width": "100%", height, "role": "img", "aria-label": description });
+  const frame = element("div", "", svg);
+
+  new ResizeObserver(() => svg.replaceChildren(...draw(frame.clientWidth))).observe(frame);
+  return frame;
 }
 
 /** @param {number} x @param {number} y @param {number} width @param {number} height @param {string} fill @param {string} tip */
@@ -34,37 +41,62 @@ function label(x, y, anchor, text) {
   return svgElement("text", { x, y, "text-anchor": anchor }, text);
 }
 
-/** @param {Row[]} allSteps */
-function stepsChart(allSteps) {
-  const steps = allSteps.filter((step) => step.device === allSteps[0].device && step.process === allSteps[0].process);
-  const [top, bottom] = [10, 130];
-  const scale = (bottom - top) / Math.max(1, ...steps.map((step) => step.wall_ns));
-  const pitch = Math.min(64, (CHART_WIDTH - AXIS_WIDTH) / steps.length);
+/** Where several steps share a bar, it is the longest of them. @param {Row[]} steps @param {number} bars */
+function longestSteps(steps, bars) {
+  const size = Math.ceil(steps.length / bars);
+
+  return Array.from({ length: Math.ceil(steps.length / size) }, (_, i) =>
+    steps.slice(i * size, (i + 1) * size).reduce((longest, step) => (step.wall_ns > longest.wall_ns ? step : longest)));
+}
+
+/** @param {Row[]} allSteps @param {number} width @param {number} height @param {number} longest @param {Finder} [find] */
+function stepBars(allSteps, width, height, longest, find) {
+  const steps = longestSteps(allSteps, Math.max(1, Math.floor((width - AXIS_WIDTH) / LEAST_STEP_PITCH)));
+  const [top, bottom] = [10, height - 22];
+  const scale = (bottom - top) / longest;
+  const pitch = Math.min(64, (width - AXIS_WIDTH) / steps.length);
   const grid = [top, (top + bottom) / 2, bottom].flatMap((y) => [
-    svgElement("line", { x1: AXIS_WIDTH, x2: CHART_WIDTH, y1: y, y2: y }),
+    svgElement("line", { x1: AXIS_WIDTH, x2: width, y1: y, y2: y }),
     label(AXIS_WIDTH - 8, y + 4, "end", formatTime((bottom - y) / scale)),
   ]);
-  const bars = steps.flatMap((step, i) => {
-    const [x, width] = [AXIS_WIDTH + (i + 0.1) * pitch, 0.8 * pitch];
-    const tip = `${step.name ?? `step ${step.step}`}: ${formatTime(step.wall_ns)}, busy ${formatTime(step.busy_ns)}` +
-      (step.note ? ` (${step.note})` : "");
 
-    return [
-      box(x, bottom - step.wall_ns * scale, width, step.wall_ns * scale, colourOf("idle: host"), tip),
-      box(x, bottom - step.busy_ns * scale, width, step.busy_ns * scale, colourOf("busy"), tip),
-      ...(i % Math.ceil(steps.length / 25) ? [] : [label(x + width / 2, bottom + 16, "middle", String(step.step))]),
-    ];
-  });
+  return [...grid, ...steps.map((step, i) => {
+    const [x, thickness] = [AXIS_WIDTH + (i + 0.1) * pitch, 0.8 * pitch];
+    const tip = `step ${step.step}: ${formatTime(step.wall_ns)}, busy ${formatTime(step.busy_ns)}` + (step.note ? ` (${step.note})` : "");
+    const bar = svgElement("g", { class: find ? "step leads" : "step" },
+      box(x, bottom - step.wall_ns * scale, thickness, step.wall_ns * scale, colourOf("idle: host"), tip),
+      box(x, bottom - step.busy_ns * scale, thickness, step.busy_ns * scale, colourOf("busy"), tip),
+      ...(i % Math.ceil(44 / pitch) ? [] : [label(x + thickness / 2, bottom + 16, "middle", String(step.step))]));
+
+    bar.onclick = () => find?.(step)?.();
+    return bar;
+  })];
+}
+
+/** One chart for each GPU, all to one scale. @param {Row[]} steps @param {Finder} [find] */
+function stepsChart(steps, find) {
+  /** @type {Map<string, Row[]>} */
+  const byDevice = new Map();
+  const longest = steps.reduce((most, step) => Math.max(most, step.wall_ns), 1);
   const key = legend([["busy"], ["idle"]]);
 
+  for (const step of steps) {
+    const name = `GPU ${step.device ?? 0} of process ${step.process ?? "?"}`;
+    if (!byDevice.get(name)?.push(step)) byDevice.set(name, [step]);
+  }
+  const height = byDevice.size > 2 ? 90 : 152;
+
   key.querySelectorAll("i")[1].style.backgroundColor = colourOf("idle: host");
-  return element("div", "", chart(bottom + 22, "Each step's busy and idle time", [...grid, ...bars]), key);
+  return element("div", "steps", ...[...byDevice].flatMap(([name, own]) => [
+    ...(byDevice.size > 1 ? [element("p", "note", name)] : []),
+    chart(height, `Each step's busy and idle time on ${name}`, (width) => stepBars(own, width, height, longest, find)),
+  ]), key, ...(steps.length / byDevice.size > 80 ? [element("p", "note", "Where steps share a bar, it is the longest of them.")] : []));
 }
 
 /** @param {Row} total @param {Row[]} categories */
 function waterfallChart(total, categories) {
   const moves = categories.slice(0, MAX_WATERFALL_ROWS).map((row) => ({ name: row.category, delta: row.delta_ns }));
-  const rest = categories.slice(MAX_WATERFALL_ROWS).reduce((sum, row) => sum + row.delta_ns, 0);
+  const rest = moves.reduce((left, move) => left - move.delta, total.after_ns - total.before_ns);
   let level = total.before_ns;
   const bars = [
     { name: "before", from: 0, to: level, fill: "#7f8fa3", text: formatTime(level) },
@@ -73,14 +105,17 @@ function waterfallChart(total, categories) {
     })),
     { name: "after", from: 0, to: total.after_ns, fill: "#7f8fa3", text: formatTime(total.after_ns) },
   ];
-  const [left, pitch] = [130, 24];
-  const scale = (CHART_WIDTH - left - 90) / Math.max(1, ...bars.map((bar) => bar.to));
+  const [left, pitch] = [100, 24];
 
-  return chart(bars.length * pitch, "From the time before to the time after, by category", bars.flatMap((bar, i) => [
-    label(left - 10, i * pitch + 15, "end", bar.name),
-    box(left + Math.min(bar.from, bar.to) * scale, i * pitch + 2, Math.abs(bar.to - bar.from) * scale, pitch - 6, bar.fill, bar.text),
-    label(left + Math.max(bar.from, bar.to) * scale + 8, i * pitch + 15, "start", bar.text),
-  ]));
+  return chart(bars.length * pitch, "From the time before to the time after, by category", (width) => {
+    const scale = (width - left - 64) / Math.max(1, ...bars.map((bar) => bar.to));
+
+    return bars.flatMap((bar, i) => [
+      label(left - 10, i * pitch + 15, "end", bar.name),
+      box(left + Math.min(bar.from, bar.to) * scale, i * pitch + 2, Math.abs(bar.to - bar.from) * scale, pitch - 6, bar.fill, bar.text),
+      label(left + Math.max(bar.from, bar.to) * scale + 8, i * pitch + 15, "start", bar.text),
+    ]);
+  });
 }
 
 /** @param {Row[]} waits */

@@ -1,9 +1,9 @@
 // The page's data, and what every part needs to show it. The files of this folder are joined into one script.
-/* exported DATA, element, svgElement, tablesNamed, rowsOf, formatCell, formatTime, formatShare, colourOf, section,
-   legend, showTip, hideTip */
+/* exported DATA, element, svgElement, tablesNamed, rowsOf, formatCell, formatTime, formatShare, formatInstant,
+   colourOf, inkOn, section, legend, showTip, hideTip, prose, button, tellApart */
 
 /** @typedef {string | number | boolean | null} Value */
-/** @typedef {{name: string, title: string, shown: number, numeric: number, id: number, bar: number, signed: number, below: number, share: number}} Column */
+/** @typedef {{name: string, title: string, shown: number, numeric: number, id: number, bar: number, signed: number, below: number, share: number, instant: number}} Column */
 /**
  * @typedef {object} Table
  * @property {string} name
@@ -12,12 +12,13 @@
  * @property {"grid" | "prose" | "verdict" | "cards" | "unseen"} layout
  * @property {number} input
  * @property {number} total its rows, including any that the page lacks
+ * @property {number} listed the rows for its table; any after them only have what a chart needs
  * @property {Column[]} columns
  * @property {Value[][]} rows
  */
 /** @typedef {Record<string, any>} Row */
 
-/** @type {{headline: string | null, inputs: {path: string, description: string | null}[], warnings: {message: string}[], tables: Table[]}} */
+/** @type {{headline: string | null, inputs: {path: string, description: string | null}[], warnings: {message: string, input: number | null}[], tables: Table[]}} */
 const DATA = JSON.parse(document.getElementById("data")?.textContent ?? "");
 
 /**
@@ -51,6 +52,38 @@ function section(title, ...children) {
   return element("section", "", element("h2", "", title), ...children);
 }
 
+/** @param {string} text @param {() => void} onclick */
+function button(text, onclick, className = "") {
+  return Object.assign(element("button", className, text), { onclick });
+}
+
+/** A sentence, with what stands between backticks set as code. @param {string} text */
+function prose(text) {
+  return text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? element("code", "", part) : part));
+}
+
+/**
+ * Long names that begin alike lose the middle of what they share, so that their difference shows even in little room.
+ * @param {Iterable<string>} names
+ * @returns {Map<string, string>}
+ */
+function tellApart(names) {
+  const [head, longest] = [12, 40];
+  const sorted = [...new Set(names)].sort();
+  const shared = (/** @type {string} */ name, other = "") => {
+    let length = 0;
+    while (length < name.length && name[length] === other[length]) length++;
+    return length;
+  };
+
+  return new Map(sorted.map((name, i) => {
+    const common = name.slice(0, Math.max(shared(name, sorted[i - 1]), shared(name, sorted[i + 1])));
+    const from = common.search(/[\p{L}\d]*[\ud800-\udbff]?$/u);
+
+    return [name, name.length > longest && from > 2 * head ? `${[...name].slice(0, head).join("")}…${name.slice(from)}` : name];
+  }));
+}
+
 /** @param {string} name @param {number} input */
 function tablesNamed(name, input) {
   return DATA.tables.filter((table) => table.name === name && table.input === input);
@@ -80,6 +113,11 @@ function formatTime(ns, signed = false) {
   return (signed && ns > 0 ? "+" : "") + inUnits(ns, 1000, ["ns", "µs", "ms", "s"]);
 }
 
+/** To the microsecond, as --from takes it. @param {number} ns */
+function formatInstant(ns) {
+  return `${(Math.trunc(ns / 1000) / 1000).toFixed(3)}ms`;
+}
+
 /** @param {number} share */
 function formatShare(share) {
   const percent = 100 * share;
@@ -91,6 +129,7 @@ function formatCell(column, value) {
   if (value === null) return "–";
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (typeof value === "string" || column.id) return String(value);
+  if (column.instant) return formatInstant(value);
   if (column.name.endsWith("_ns")) return formatTime(value, column.signed > 0);
   if (column.name.endsWith("bytes_per_s")) return `${threeDigits(value / 1e9)} GB/s`;
   if (column.name.endsWith("_bytes")) return inUnits(value, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
@@ -101,16 +140,25 @@ function formatCell(column, value) {
 // Cool colours are work and warm ones are idle time, which is also hatched: hue alone never tells them apart.
 /** @type {Record<string, string>} */
 const COLOURS = {
-  "gemm": "#0f6fb8", "conv": "#2b55a2", "attention": "#56b4e9", "moe": "#332288", "ssm": "#4f8fa8",
+  "gemm": "#0f6fb8", "conv": "#3d68c0", "attention": "#56b4e9", "moe": "#7466d4", "ssm": "#4f8fa8",
   "communication": "#a05cc0", "memory": "#7f8fa3", "copy": "#9db4cc", "norm": "#009e73", "elementwise": "#6fcfb5",
-  "activation": "#44aa99", "optimizer": "#117733", "busy": "#0f6fb8", "compute": "#0f6fb8",
+  "activation": "#44aa99", "optimizer": "#1d8540", "busy": "#0f6fb8", "compute": "#0f6fb8",
   "idle: host": "#d55e00", "idle: launch": "#f0a830", "idle: queued": "#ddcc77", "idle: unknown": "#b09a94",
-  "ranges": "#8ea6c9", "operators": "#a8b8a8", "calls": "#b8b2c8",
+  "ranges": "#8ea6c9", "operators": "#a8b8a8", "calls": "#b8b2c8", "steps": "#b9c3cc", "idle": "#c9a08a",
+  "path: kernel": "#0f6fb8", "path: communication": "#a05cc0", "path: copy": "#9db4cc", "path: host": "#d55e00",
+  "path: launch": "#f0a830", "path: queued": "#ddcc77", "path: unknown": "#b09a94",
 };
 
 /** @param {string} name */
 function colourOf(name) {
   return Object.hasOwn(COLOURS, name) ? COLOURS[name] : "#8aa1ab";
+}
+
+/** Black or white, whichever reads better. @param {string} colour */
+function inkOn(colour) {
+  const [red, green, blue] = [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
+
+  return 0.3 * red + 0.59 * green + 0.11 * blue > 130 ? "#111" : "#fff";
 }
 
 /** @param {string} name */

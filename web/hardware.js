@@ -1,5 +1,5 @@
 // The roofline plot, and the modules as an icicle chart.
-/* global element, svgElement, formatTime, formatShare, colourOf, legend, chart, label, CHART_WIDTH, AXIS_WIDTH */
+/* global element, svgElement, formatTime, formatShare, colourOf, legend, chart, label, AXIS_WIDTH */
 /* exported rooflineChart, icicleChart */
 
 const ROOFLINE_HEIGHT = 300;
@@ -24,11 +24,19 @@ function rooflineChart(roofline) {
   const placed = roofline.filter((row) => row.peak_share && row.flops).sort((a, b) => b.gpu_ns - a.gpu_ns).slice(0, MAX_POINTS);
   const points = placed.filter((row) => row.gpu_ns >= MIN_POINT_SHARE * placed[0].gpu_ns)
     .map((row) => ({ row, intensity: row.flops / row.moved_bytes, rate: row.flops / row.gpu_ns / 1000 }));
-  if (!points.length) return null;
+
+  return points.length ? element("div", "roofline",
+    chart(ROOFLINE_HEIGHT, "Each operator's rate against its arithmetic for each byte", (width) => rooflineMarks(points, width)),
+    legend([["compute", "bound"], ["memory", "bound"]]),
+    element("p", "note", "The lines are the GPU's limits. A larger dot took more time, and the smallest are left out.")) : null;
+}
+
+/** @param {{row: Row, intensity: number, rate: number}[]} points @param {number} width */
+function rooflineMarks(points, width) {
   const bandwidth = points[0].row.peak_bytes_per_s / 1e12;
   const peaks = new Map(points.filter(({ row }) => row.peak_tflops_per_s).map(({ row }) => [row.precision, row.peak_tflops_per_s]));
   const bottom = ROOFLINE_HEIGHT - 36;
-  const x = logAxis([...points.map((point) => point.intensity), ...[...peaks.values()].map((peak) => peak / bandwidth)], AXIS_WIDTH, CHART_WIDTH - 24);
+  const x = logAxis([...points.map((point) => point.intensity), ...[...peaks.values()].map((peak) => peak / bandwidth)], AXIS_WIDTH, width - 24);
   const [first, last] = [x.ticks[0], x.ticks[x.ticks.length - 1]];
   const highest = peaks.size ? Math.max(...peaks.values()) : last * bandwidth;
   const y = logAxis([...points.map((point) => point.rate), first * bandwidth, highest], bottom, 18);
@@ -38,7 +46,7 @@ function rooflineChart(roofline) {
     cx: x.at(intensity), cy: y.at(rate), r: 3 + 9 * Math.sqrt(row.gpu_ns / points[0].row.gpu_ns), fill: colourOf(row.bound),
   }, svgElement("title", {}, `${row.name} ${row.short_shapes}\n${formatTime(row.gpu_ns)}, at ${formatShare(row.peak_share)} of the limit`)));
 
-  return element("div", "roofline", chart(ROOFLINE_HEIGHT, "Each operator's rate against its arithmetic for each byte", [
+  return [
     ...y.ticks.flatMap((tick) => [svgElement("line", { x1: AXIS_WIDTH, x2: x.at(last), y1: y.at(tick), y2: y.at(tick) }),
       label(AXIS_WIDTH - 8, y.at(tick) + 4, "end", String(tick))]),
     ...x.ticks.map((tick) => label(x.at(tick), bottom + 16, "middle", String(tick))),
@@ -47,7 +55,7 @@ function rooflineChart(roofline) {
     roof([first, first * bandwidth, highest / bandwidth, highest]),
     ...[...peaks].flatMap(([precision, peak]) => [roof([peak / bandwidth, peak, last, peak]), label(x.at(last), y.at(peak) - 5, "end", precision)]),
     ...dots,
-  ]), legend([["compute", "bound"], ["memory", "bound"]]), element("p", "note", "The lines are the GPU's limits. A larger dot took more time, and the smallest are left out."));
+  ];
 }
 
 /** The rows come as a tree, each before those inside it. @param {Row[]} modules */

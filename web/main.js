@@ -1,6 +1,7 @@
-// Lays the page out: the verdict and the findings, then the pictures, then every table.
-/* global DATA, element, section, tablesNamed, rowsOf, tableView, cardsView, budgetChart, stepsChart, waterfallChart,
-   heatMap, rooflineChart, icicleChart, Timeline */
+// Lays the page out: the verdict and the findings, then the pictures, then every table. A report's notes stand by the
+// first place where it appears.
+/* global DATA, element, button, prose, section, tablesNamed, rowsOf, tableView, cardsView, budgetChart, stepsChart,
+   waterfallChart, heatMap, rooflineChart, icicleChart, loadLanes, Timeline */
 
 // These are shown as cards or pictures, or repeat a fuller table.
 const SHOWN_ABOVE = ["budget", "top_findings", "layer_ops", "diff"];
@@ -11,84 +12,130 @@ function paragraphs(table, className) {
   const column = table.columns.findIndex((each) => each.shown);
   const namesCommand = table.columns.findIndex((each) => each.name === "names_command");
 
-  return table.rows.filter((row) => !row[namesCommand]).map((row) => element("p", className, String(row[column])));
+  return table.rows.filter((row) => !row[namesCommand]).map((row) => element("p", className, ...prose(String(row[column]))));
 }
 
-/** @param {Table[]} tables @param {string} report */
-function notesOf(tables, report) {
-  return tables.filter((table) => table.layout === "prose" && table.report === report).flatMap((table) => paragraphs(table, "note"));
+/** @param {(input: number | null) => boolean} isAbout */
+function warnings(isAbout) {
+  return DATA.warnings.filter(({ input }) => isAbout(input)).map(({ message }) => element("p", "warning", ...prose(message)));
 }
 
-/** @param {number} input @param {Table[]} tables @param {Timeline | null} timeline */
-function pictures(input, tables, timeline) {
-  const [budget, steps, waits, [total]] = ["budget", "steps", "collective_waits", "diff_total"].map((name) => rowsOf(name, input));
-  const [roofline, modules] = [rooflineChart(rowsOf("roofline", input)), rowsOf("modules", input)];
+/** The part of the page about one input, or about all of them. */
+class Article {
+  /** @param {number} input @param {Timeline | null} timeline */
+  constructor(input, timeline) {
+    this.input = input;
+    this.timeline = timeline;
+    this.tables = DATA.tables.filter((table) => table.input === input);
+    this.unplacedNotes = this.tables.filter((table) => table.layout === "prose");
+  }
 
-  return [
-    ...(budget.length ? [section("Where the time went", budgetChart(budget), ...notesOf(tables, "summary"))] : []),
-    ...(total ? [section("From before to after", waterfallChart(total, rowsOf("diff_categories", input)),
-      ...tablesNamed("diff", input).map((table) => tableView(table)))] : []),
-    ...(waits.length ? [section("Who waited for whom", heatMap(waits))] : []),
-    ...(timeline ? [section("Timeline", timeline.element, ...notesOf(tables, "timeline"))] : []),
-    ...(steps.length > 1 ? [section("Step times", stepsChart(steps))] : []),
-    ...(roofline ? [section("Against the GPU's limits", roofline, ...notesOf(tables, "roofline"))] : []),
-    ...(modules.length ? [section("Modules", icicleChart(modules), ...notesOf(tables, "modules"))] : []),
-    ...tablesNamed("layer_ops", input).map((table) => section("One layer", tableView(table, LAYER_ROWS))),
-  ];
-}
+  /** Each is given out once. @param {string | null} report */
+  notes(report) {
+    const own = this.unplacedNotes.filter((table) => table.report === report);
 
-/** Tables are only built once their report is opened. @param {Table[]} tables */
-function reportViews(tables) {
-  const hasKernels = tables.some((table) => table.name === "kernels");
-  const grids = tables.filter((table) =>
-    table.layout === "grid" && !SHOWN_ABOVE.includes(table.name) && !(hasKernels && table.report === "summary"));
-  const reports = [...new Set(grids.map((table) => table.report ?? table.name))];
+    this.unplacedNotes = this.unplacedNotes.filter((table) => table.report !== report);
+    return own.flatMap((table) => paragraphs(table, "note"));
+  }
 
-  return reports.map((report) => {
-    const view = element("details", "", element("summary", "", report));
-    const fill = () => {
-      if (view.children.length > 1 || !view.open) return;
-      view.append(...grids.filter((table) => (table.report ?? table.name) === report).map((table) => tableView(table)),
-        ...notesOf(tables, report));
-    };
+  /** @param {string} title @param {string} report @param {Node[]} parts */
+  section(title, report, ...parts) {
+    const children = [...parts, ...this.notes(report)];
 
-    view.ontoggle = fill;
-    view.open = reports.length <= 3 || report === "kernels";
-    fill();
-    return view;
-  });
+    return children.length ? [section(title, ...children)] : [];
+  }
+
+  verdicts() {
+    const verdicts = this.tables.filter((table) => table.layout === "verdict");
+    const reports = new Set(verdicts.map((table) => table.report));
+
+    return [...verdicts.flatMap((table) => paragraphs(table, "verdict")), ...[...reports].flatMap((report) => this.notes(report))];
+  }
+
+  findings() {
+    const [table] = [...tablesNamed("findings", this.input), ...tablesNamed("top_findings", this.input)];
+    const cards = table ? [cardsView(rowsOf(table.name, this.input), this.timeline?.find)] : [];
+    const more = table && table.total > table.listed ? [element("p", "note", `--top left out ${table.total - table.listed} more.`)] : [];
+
+    return this.section("Findings", "findings", ...cards, ...more);
+  }
+
+  pictures() {
+    const { input, timeline } = this;
+    const [budget, steps, waits, [total], modules] =
+      ["budget", "steps", "collective_waits", "diff_total", "modules"].map((name) => rowsOf(name, input));
+    const roofline = rooflineChart(rowsOf("roofline", input));
+
+    return [
+      ...(budget.length ? [section("Where the time went", budgetChart(budget))] : []),
+      ...(total ? [section("From before to after", waterfallChart(total, rowsOf("diff_categories", input)),
+        ...tablesNamed("diff", input).map((table) => tableView(table)))] : []),
+      ...(waits.length ? [section("Who waited for whom", heatMap(waits))] : []),
+      ...this.section("Timeline", "timeline", ...(timeline ? [timeline.element] : [])),
+      ...(steps.length > 1 ? this.section("Step times", "steps", stepsChart(steps, timeline?.find)) : []),
+      ...(roofline ? this.section("Against the GPU's limits", "roofline", roofline) : []),
+      ...(modules.length ? this.section("Modules", "modules", icicleChart(modules)) : []),
+      ...tablesNamed("layer_ops", input).map((table) => section("One layer", tableView(table, timeline?.find, LAYER_ROWS))),
+    ];
+  }
+
+  /** Tables are only built once their report is opened. */
+  reports() {
+    const hasKernels = this.tables.some((table) => table.name === "kernels");
+    const grids = this.tables.filter((table) =>
+      table.layout === "grid" && !SHOWN_ABOVE.includes(table.name) && !(hasKernels && table.report === "summary"));
+    const reports = [...new Set([...grids, ...this.unplacedNotes].map((table) => table.report))];
+    const views = reports.map((report) => {
+      const own = grids.filter((table) => table.report === report);
+      const view = element("details", own.length ? "" : "empty", element("summary", "", report ?? "result"));
+      const fill = () => {
+        if (view.children.length > 1 || !view.open) return;
+        view.append(...own.map((table) => tableView(table, this.timeline?.find)), ...this.notes(report));
+      };
+
+      view.ontoggle = fill;
+      view.open = reports.length <= 3 || report === "kernels";
+      fill();
+      return view;
+    });
+
+    return views.length ? [section("Tables", ...views)] : [];
+  }
+
+  /** @param {Node[]} ownWarnings */
+  view(ownWarnings) {
+    const source = DATA.inputs[this.input];
+
+    return element("article", "",
+      element("p", "source", source ? `${source.path.split("/").at(-1)} · ${source.description}` : DATA.headline ?? ""),
+      ...this.verdicts(), ...ownWarnings, ...this.findings(), ...this.pictures(), ...this.reports());
+  }
 }
 
 /** @param {number} input */
-function inputView(input) {
-  const tables = DATA.tables.filter((table) => table.input === input);
-  const source = DATA.inputs[input];
-  const timeline = tablesNamed("timeline_lanes", input).length ? new Timeline(input) : null;
-  const findings = rowsOf(tablesNamed("findings", input).length ? "findings" : "top_findings", input);
-  const reports = reportViews(tables);
-
-  return element("article", "",
-    element("p", "source", source ? `${source.path.split("/").at(-1)} · ${source.description}` : DATA.headline ?? ""),
-    ...tables.filter((table) => table.layout === "verdict").flatMap((table) => paragraphs(table, "verdict")),
-    ...(tablesNamed("budget", input).length ? [] : notesOf(tables, "summary")),
-    ...(findings.length ? [section("Findings", cardsView(findings, timeline?.reveal.bind(timeline)))] : []),
-    ...pictures(input, tables, timeline),
-    ...(reports.length ? [section("Tables", ...reports)] : []));
+async function timelineOf(input) {
+  return tablesNamed("timeline_lanes", input).length && "DecompressionStream" in window ? new Timeline(input, await loadLanes(input)) : null;
 }
 
 function themeButton() {
-  const button = element("button", "", "Light / dark");
-
-  button.onclick = () => {
+  return button("Light / dark", () => {
     const isDark = getComputedStyle(document.documentElement).colorScheme === "dark";
     document.documentElement.dataset.theme = isDark ? "light" : "dark";
     dispatchEvent(new Event("themechange"));
-  };
-  return button;
+  });
 }
 
-document.title = `gpuwhy · ${DATA.headline ?? DATA.inputs[0]?.path.split("/").at(-1) ?? ""}`;
-document.body.append(element("main", "",
-  element("header", "top", element("h1", "", "gpuwhy"), themeButton()),
-  ...[...new Set(DATA.tables.map((table) => table.input))].map(inputView),
-  ...(DATA.warnings.length ? [section("Warnings", ...DATA.warnings.map(({ message }) => element("p", "warning", message)))] : [])));
+/** A warning about an input that has no article of its own stands in the first. */
+async function buildPage() {
+  const inputs = [...new Set(DATA.tables.map((table) => table.input))];
+  const articles = await Promise.all(inputs.map(async (input, i) => new Article(input, await timelineOf(input))
+    .view(warnings((about) => about === input || (i === 0 && !inputs.includes(about ?? -1)) || (about === null && input < 0)))));
+
+  document.title = `gpuwhy · ${DATA.headline ?? DATA.inputs[0]?.path.split("/").at(-1) ?? ""}`;
+  document.body.append(element("main", "",
+    element("header", "top", element("h1", "", "gpuwhy"), themeButton()),
+    ...("DecompressionStream" in window ? [] : [element("p", "warning", "This browser is too old to unpack a timeline.")]),
+    ...(articles.length ? articles : [element("p", "verdict", "There are no rows to show."), ...warnings(() => true)])));
+}
+
+buildPage();

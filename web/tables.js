@@ -1,6 +1,8 @@
 // Tables that sort and search, and the cards of findings.
-/* global element, formatCell, formatShare, formatTime */
+/* global element, button, prose, tellApart, formatCell, formatShare, formatTime */
 /* exported tableView, cardsView */
+
+/** @typedef {(row: Row) => (() => void) | null} Finder what shows a row on the timeline, if anything does */
 
 const FIRST_ROWS = 12;
 
@@ -10,91 +12,127 @@ function compareValues(a, b, direction) {
   return direction * (a < b ? -1 : a > b ? 1 : 0);
 }
 
-/** @param {Table} table @param {Value[]} row @param {number} index */
-function cellView(table, row, index) {
-  const column = table.columns[index];
-  const value = row[index];
-  const cell = element("td", column.below ? "text wrap" : column.numeric ? "" : "text", formatCell(column, value));
-  const fullName = column.name.startsWith("short_") ? row[table.columns.findIndex((each) => each.name === "name")] : null;
-
-  cell.dataset.column = column.name;
-  cell.title = String(fullName ?? value ?? "");
-  if (column.bar && typeof value === "number") {
-    cell.classList.add("bar");
-    cell.style.setProperty("--share", `${100 * Math.min(value, 1)}%`);
+class TableView {
+  /** @param {Table} table @param {Finder | undefined} find @param {number} firstRows */
+  constructor(table, find, firstRows) {
+    this.table = table;
+    this.find = find;
+    this.rows = table.rows.slice(0, table.listed);
+    this.shown = table.columns.flatMap((column, index) => (column.shown ? [index] : []));
+    this.nameColumn = table.columns.findIndex((column) => column.name === "name");
+    this.names = tellApart(this.rows.flatMap((row) => row.filter((value) => typeof value === "string")));
+    this.order = { column: -1, direction: 1 };
+    this.limit = firstRows;
+    this.body = element("tbody");
+    this.headers = this.shown.map((index) => this.header(index));
+    this.search = Object.assign(element("input"), {
+      type: "search", placeholder: "Search", ariaLabel: `Search ${table.name}`, hidden: this.rows.length <= 5,
+      oninput: () => this.update(),
+    });
+    this.nothing = Object.assign(element("p", "note"), { role: "status" });
+    this.more = button("", () => this.showAll(), "more");
   }
-  return cell;
+
+  /** @param {number} index */
+  header(index) {
+    const column = this.table.columns[index];
+    const sort = button(column.title || column.name, () => {
+      this.order = { column: index, direction: this.order.column === index ? -this.order.direction : column.numeric ? -1 : 1 };
+      for (const other of this.headers) other.removeAttribute("aria-sort");
+      header.setAttribute("aria-sort", this.order.direction > 0 ? "ascending" : "descending");
+      this.update();
+    });
+    const header = element("th", column.numeric ? "" : "text", sort);
+
+    sort.dataset.column = column.name;
+    return header;
+  }
+
+  /** @param {Value[]} row @param {number} index */
+  cell(row, index) {
+    const [column, value] = [this.table.columns[index], row[index]];
+    const isShortName = column.name.startsWith("short_") && column.name !== "short_shapes";
+    const text = (isShortName && this.names.get(String(value))) || formatCell(column, value);
+    const cell = element("td", column.below ? "text wrap" : column.numeric ? "" : "text", text);
+
+    cell.dataset.column = column.name;
+    cell.title = String((column.name === "short_name" ? row[this.nameColumn] : null) ?? value ?? "");
+    if (column.bar && typeof value === "number") {
+      cell.classList.add("bar");
+      cell.style.setProperty("--share", `${100 * Math.min(value, 1)}%`);
+    }
+    return cell;
+  }
+
+  /** @param {Value[]} row */
+  line(row) {
+    const line = element("tr", "", ...this.shown.map((index) => this.cell(row, index)));
+    const show = this.find?.(Object.fromEntries(this.table.columns.map((column, i) => [column.name, row[i]])));
+
+    if (show && line.firstElementChild) {
+      const link = Object.assign(button("", show, "link place"), { title: "Show on the timeline", ariaLabel: "Show on the timeline" });
+      line.firstElementChild.prepend(link);
+    }
+    return line;
+  }
+
+  /** Numbers are found as they are shown, and by their digits. @param {Value[]} row @param {string} wanted */
+  matches(row, wanted) {
+    return row.some((value, index) => typeof value === "string" ? value.toLowerCase().includes(wanted)
+      : value !== null && this.table.columns[index].shown &&
+        `${formatCell(this.table.columns[index], value)}\n${value}`.toLowerCase().includes(wanted));
+  }
+
+  update() {
+    const wanted = this.search.value.trim().toLowerCase();
+    const rows = this.rows.filter((row) => !wanted || this.matches(row, wanted));
+    const { column, direction } = this.order;
+
+    if (column >= 0) rows.sort((a, b) => compareValues(a[column], b[column], direction));
+    this.body.replaceChildren(...rows.slice(0, this.limit).map((row) => this.line(row)));
+    this.nothing.textContent = rows.length ? "" : `No row has "${wanted}".`;
+    this.more.textContent = `Show ${rows.length - this.limit} more`;
+    this.more.hidden = rows.length <= this.limit;
+  }
+
+  /** The button goes, so the focus moves to the first new row. */
+  showAll() {
+    const first = this.limit;
+
+    this.limit = Infinity;
+    this.update();
+    Object.assign(this.body.rows[first], { tabIndex: -1 }).focus();
+  }
 }
 
-/** @param {Table} table */
-function tableView(table, firstRows = FIRST_ROWS) {
-  const shown = table.columns.flatMap((column, index) => (column.shown ? [index] : []));
-  const state = { column: -1, direction: 1, limit: firstRows };
-  const body = element("tbody");
-  const search = element("input");
-  const more = element("button", "more");
-
-  function update() {
-    const wanted = search.value.toLowerCase();
-    const rows = table.rows.filter((row) =>
-      !wanted || row.some((value) => typeof value === "string" && value.toLowerCase().includes(wanted)));
-
-    if (state.column >= 0) rows.sort((a, b) => compareValues(a[state.column], b[state.column], state.direction));
-    body.replaceChildren(...rows.slice(0, state.limit).map((row) =>
-      element("tr", "", ...shown.map((index) => cellView(table, row, index)))));
-    more.textContent = `Show ${rows.length - state.limit} more`;
-    more.hidden = rows.length <= state.limit;
-  }
-
-  const headers = shown.map((index) => {
-    const isText = !table.columns[index].numeric;
-    const button = element("button", "", table.columns[index].title || table.columns[index].name);
-    const header = element("th", isText ? "text" : "", button);
-
-    button.dataset.column = table.columns[index].name;
-    button.onclick = () => {
-      state.direction = state.column === index ? -state.direction : isText ? 1 : -1;
-      state.column = index;
-      for (const other of headers) other.removeAttribute("aria-sort");
-      header.setAttribute("aria-sort", state.direction > 0 ? "ascending" : "descending");
-      update();
-    };
-    return header;
-  });
-
-  Object.assign(search, { type: "search", placeholder: "Search", ariaLabel: `Search ${table.name}`, oninput: update });
-  search.hidden = table.rows.length <= 5;
-  more.onclick = () => {
-    state.limit = Infinity;
-    update();
-  };
-  update();
+/** @param {Table} table @param {Finder} [find] */
+function tableView(table, find, firstRows = FIRST_ROWS) {
+  const parts = new TableView(table, find, firstRows);
   const view = element("div", "table",
-    element("header", "", element("h3", "", table.title ?? table.name.replaceAll("_", " ")), search),
-    element("div", "scroll", element("table", "", element("thead", "", element("tr", "", ...headers)), body)), more);
+    element("header", "", element("h3", "", table.title ?? table.name.replaceAll("_", " ")), parts.search),
+    element("div", "scroll", element("table", "", element("thead", "", element("tr", "", ...parts.headers)), parts.body)),
+    parts.nothing, parts.more);
 
+  parts.update();
   view.dataset.table = table.name;
-  if (table.total > table.rows.length) {
-    view.append(element("p", "note", `The page has the first ${table.rows.length} of ${table.total} rows.`));
+  if (table.total > table.listed) {
+    view.append(element("p", "note", `The page lists the first ${table.listed} of ${table.total} rows.`));
   }
   return view;
 }
 
-/** @param {Row[]} findings @param {((start: number, end: number) => void) | undefined} showPlace */
-function cardsView(findings, showPlace) {
+/** @param {Row[]} findings @param {Finder} [find] */
+function cardsView(findings, find) {
   return element("ol", "cards", ...findings.map((finding) => {
     const cost = finding.cost_ns === null ? "cost unknown"
       : `costs ${formatTime(finding.cost_ns)} · ${formatShare(finding.share ?? 0)}`;
     const lines = [["Why", finding.evidence], ["Where", finding.site], ["Try", finding.fix], ["Then", finding.prediction],
       ["Assumes", finding.gain_ns === null ? null : finding.assumes]].filter(([, text]) => text);
-    const card = element("li", "",
-      element("header", "", element("h3", "", finding.title), element("code", "", finding.id), element("b", "", cost)),
-      element("dl", "", ...lines.flatMap(([label, text]) => [element("dt", "", label), element("dd", label, text)])));
+    const show = find?.(finding);
 
-    if (showPlace && finding.start_ns !== null) {
-      const link = card.appendChild(element("button", "link", "Show on the timeline"));
-      link.onclick = () => showPlace(finding.start_ns, finding.end_ns);
-    }
-    return card;
+    return element("li", "",
+      element("header", "", element("h3", "", finding.title), element("code", "", finding.id), element("b", "", cost)),
+      element("dl", "", ...lines.flatMap(([label, text]) => [element("dt", "", label), element("dd", label, ...prose(text))])),
+      ...(show ? [button("Show on the timeline", show, "link")] : []));
   }));
 }

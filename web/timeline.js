@@ -1,109 +1,104 @@
-// The zoomable timeline: an overview of each GPU, its streams and idle time, and the host's threads.
-/* global element, rowsOf, formatTime, colourOf, legend, showTip, hideTip */
+// The timeline as a tool: what is in view, what is selected, and the keys and gestures that change those.
+/* global element, button, prose, rowsOf, formatTime, formatInstant, legend, showTip, hideTip, Painter, Overview, OVERVIEW_PARTS,
+   LANE_HEIGHT, listenForGestures, partnerOf, longestBlockNamed, selectionView */
 /* exported Timeline */
 
-/** @typedef {{name: string, kind: string, top: number, height: number, numbers: number[][]}} Lane */
-
-const LANE_NAMES_WIDTH = 150;
-const RULER_HEIGHT = 26;
-const OVERVIEW_PARTS = ["busy", "idle: host", "idle: launch", "idle: queued", "idle: unknown"];
-
-/** Blocks become [start, duration, label]; an overview is [start, bin], then each bin's thousandths. @param {Row[]} rows */
-function unpackLanes(rows) {
-  let top = RULER_HEIGHT;
-
-  return rows.filter((row) => row.blocks).map((row) => {
-    /** @type {number[][]} */
-    const numbers = row.blocks.slice(0, -1).split(";").map((/** @type {string} */ block) => block.split(",").map(Number));
-    const height = row.kind === "overview" ? 44 : 18;
-
-    for (let i = 1; row.kind !== "overview" && i < numbers.length; i++) numbers[i][0] += numbers[i - 1][0];
-    top += (row.lane && row.kind === "host" ? 8 : 2) + height;
-    return { name: row.lane, kind: row.kind, top: top - height, height, numbers };
-  });
-}
+const LEAST_VIEW_NS = 100;
+const KEYS_IN_WORDS = "Drag to move; pinch, Ctrl + wheel or double-click to zoom; click to select. Keys: `+` and `-` zoom, `0` shows all, " +
+  "`↓` selects, arrows move, `f` fits the selection, `l` goes to its launch, `Esc` lets it go.";
 
 class Timeline {
-  /** @param {number} input */
-  constructor(input) {
-    const [all, ...windows] = rowsOf("timeline_windows", input);
+  /** @param {number} input @param {Lane[]} lanes */
+  constructor(input, lanes) {
+    const windows = rowsOf("timeline_windows", input);
+    const overviews = rowsOf("timeline_overviews", input).map((row, i) => new Overview(row, lanes.filter((lane) => lane.section === i)));
 
-    this.lanes = unpackLanes(rowsOf("timeline_lanes", input));
-    this.labels = rowsOf("timeline_labels", input);
-    this.windows = windows;
-    this.all = { start: all.start_ns, end: Math.max(all.end_ns, all.start_ns + 1) };
+    this.lanes = lanes;
+    this.all = { start: windows[0].start_ns, end: Math.max(windows[0].end_ns, windows[0].start_ns + 1) };
     this.view = this.all;
-    this.canvas = Object.assign(element("canvas", "timeline"), { tabIndex: 0, role: "img" });
-    this.canvas.ariaLabel = "Timeline. Plus and minus zoom, the arrow keys move, and 0 shows all.";
-    this.context = /** @type {CanvasRenderingContext2D} */ (this.canvas.getContext("2d"));
+    /** @type {Span | null} */
+    this.mark = null;
+    /** @type {Block | null} */
+    this.chosen = null;
+    /** @type {Block | null} */
+    this.partner = null;
+    this.pathOnly = false;
+    this.canvas = Object.assign(element("canvas", "timeline"), { tabIndex: 0, role: "application", ariaLabel: "Timeline" });
+    this.painter = new Painter(this.canvas, overviews, lanes);
     this.status = element("output");
-    this.element = element("div", "", this.toolbar(), this.canvas, legend(OVERVIEW_PARTS.map((name) => [name])));
+    this.missing = element("p", "note missing");
+    this.details = Object.assign(element("div", "selection"), { ariaLive: "polite" });
+    this.element = element("div", "", this.toolbar(windows), this.canvas, this.details, this.missing,
+      legend(OVERVIEW_PARTS.map((name) => [name])), element("p", "note", ...prose(KEYS_IN_WORDS)));
     this.listen();
   }
 
-  toolbar() {
-    const button = (/** @type {string} */ text, /** @type {() => void} */ onclick) =>
-      Object.assign(element("button", "", text), { onclick });
+  /** @param {Row[]} windows */
+  toolbar(windows) {
+    const path = button("Critical path only", () => {
+      this.pathOnly = !this.pathOnly;
+      path.ariaPressed = String(this.pathOnly);
+      this.draw();
+    });
 
+    path.ariaPressed = "false";
     return element("div", "toolbar",
-      button("Zoom in", () => this.zoom(0.5, 0.5)), button("Zoom out", () => this.zoom(2, 0.5)),
-      button("All", () => this.show(this.all.start, this.all.end)),
-      ...this.windows.map((each) => button(`Detail: ${each.what}`, () => this.show(each.start_ns, each.end_ns))),
-      this.status, element("span", "note", "Drag to move; Ctrl + wheel or double-click to zoom"));
+      button("Zoom in", () => this.zoom(0.5)), button("Zoom out", () => this.zoom(2)),
+      ...windows.map((each) => button(each.what, () => this.show(each.start_ns, each.end_ns))), path, this.status);
   }
 
   listen() {
-    const { canvas } = this;
-    const placeOf = (/** @type {MouseEvent} */ event) => (event.offsetX - LANE_NAMES_WIDTH) / this.width();
     /** @type {Record<string, () => void>} */
     const keys = {
-      "+": () => this.zoom(0.5, 0.5), "=": () => this.zoom(0.5, 0.5), "-": () => this.zoom(2, 0.5),
-      "ArrowLeft": () => this.move(-0.2), "ArrowRight": () => this.move(0.2), "0": () => this.zoom(Infinity, 0),
+      "+": () => this.zoom(0.5), "=": () => this.zoom(0.5), "-": () => this.zoom(2), "0": () => this.zoom(Infinity),
+      "ArrowLeft": () => this.stepAlong(-1), "ArrowRight": () => this.stepAlong(1),
+      "ArrowUp": () => this.stepAcross(-1), "ArrowDown": () => this.stepAcross(1), "Enter": () => this.stepAcross(0),
+      "f": () => this.chosen && this.frame(this.chosen.lane.span(this.chosen.index)),
+      "l": () => this.goToPartner(), "Escape": () => this.select(null),
     };
 
-    canvas.onkeydown = (event) => {
-      if (!Object.hasOwn(keys, event.key) || event.ctrlKey || event.metaKey) return;
+    this.canvas.onkeydown = (event) => {
+      if (!Object.hasOwn(keys, event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
       event.preventDefault();
       keys[event.key]();
     };
-    canvas.onwheel = (event) => {
-      if (!event.ctrlKey && !event.metaKey) return; // the page must still scroll
-      event.preventDefault();
-      this.zoom(Math.exp(event.deltaY / 200), placeOf(event));
-    };
-    canvas.ondblclick = (event) => this.zoom(0.25, placeOf(event));
-    canvas.onmouseleave = hideTip;
-    canvas.onmousemove = (event) => event.buttons ? this.move(-event.movementX / this.width()) : this.point(event, placeOf(event));
-    new ResizeObserver(() => this.draw()).observe(this.element);
-    matchMedia("(prefers-color-scheme: dark)").onchange = () => this.draw();
+    listenForGestures(this.canvas, {
+      drag: (distance) => this.move(-distance / this.painter.width),
+      zoom: (factor, x) => this.zoom(factor, this.painter.time(x)),
+      tap: (event) => this.select(this.blockAt(event)),
+      hover: (event) => this.describe(event),
+    });
+    this.canvas.onpointerleave = hideTip;
+    new ResizeObserver(() => this.draw()).observe(this.canvas);
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
     addEventListener("themechange", () => this.draw());
   }
 
-  width() {
-    return Math.max(1, this.canvas.clientWidth - LANE_NAMES_WIDTH);
-  }
+  // ---- The view ----
 
   /** @param {number} start @param {number} end */
   show(start, end) {
-    const length = Math.min(Math.max(end - start, 100), this.all.end - this.all.start);
+    const length = Math.min(Math.max(end - start, LEAST_VIEW_NS), this.all.end - this.all.start);
 
     start = Math.min(Math.max(start, this.all.start), this.all.end - length);
     this.view = { start, end: start + length };
+    hideTip();
     this.draw();
   }
 
-  /** With some time on both sides. @param {number} start @param {number} end */
-  reveal(start, end) {
-    this.show(start - (end - start) / 2, end + (end - start) / 2);
-    this.canvas.scrollIntoView({ block: "center" });
-    this.canvas.focus();
+  /** With some time on both sides. @param {Span} span */
+  frame({ start, end }) {
+    const margin = end > start ? (end - start) / 2 : (this.all.end - this.all.start) / 200;
+
+    this.all = { start: Math.min(this.all.start, start), end: Math.max(this.all.end, end) };
+    this.show(start - margin, end + margin);
   }
 
-  /** @param {number} factor @param {number} place the share of the width that stays still */
-  zoom(factor, place) {
+  /** @param {number} factor @param {number} fixed the instant that stays in its place */
+  zoom(factor, fixed = this.middle()) {
     const length = this.view.end - this.view.start;
-    const wanted = Math.min(length * factor, this.all.end - this.all.start);
-    const start = this.view.start + place * (length - wanted);
+    const wanted = Math.min(Math.max(length * factor, LEAST_VIEW_NS), this.all.end - this.all.start);
+    const start = fixed - (fixed - this.view.start) * wanted / length;
 
     this.show(start, start + wanted);
   }
@@ -115,96 +110,95 @@ class Timeline {
     this.show(this.view.start + shift, this.view.end + shift);
   }
 
-  /** @param {number} time */
-  x(time) {
-    return LANE_NAMES_WIDTH + (time - this.view.start) / (this.view.end - this.view.start) * this.width();
-  }
+  /** Of the selection, as far as that is in view; or else of the view. */
+  middle() {
+    const span = this.chosen?.lane.span(this.chosen.index) ?? this.view;
+    const [start, end] = [Math.max(span.start, this.view.start), Math.min(span.end, this.view.end)];
 
-  /** @param {MouseEvent} event @param {number} place */
-  point(event, place) {
-    const length = this.view.end - this.view.start;
-    const [time, slack] = [this.view.start + place * length, length / this.width()];
-    const lane = this.lanes.find((each) => event.offsetY >= each.top && event.offsetY < each.top + each.height);
-    const block = lane?.kind === "overview" ? undefined
-      : lane?.numbers.find(([start, duration]) => time >= start && time <= start + Math.max(duration, slack));
-
-    if (!block) return hideTip();
-    const { text, group } = this.labels[block[2]];
-    showTip(event, `${text}\n${group} · ${formatTime(block[1])} at ${formatTime(block[0])}`);
-  }
-
-  /** @param {Lane} lane */
-  drawOverview(lane) {
-    const [[start, bin], ...bins] = lane.numbers;
-
-    bins.forEach((shares, i) => {
-      const [left, right] = [Math.floor(this.x(start + i * bin)), Math.floor(this.x(start + (i + 1) * bin))];
-      let y = lane.top + lane.height;
-
-      shares.forEach((share, part) => {
-        this.context.fillStyle = colourOf(OVERVIEW_PARTS[part]);
-        this.context.fillRect(left, y, right - left, -lane.height * share / 1000);
-        y -= lane.height * share / 1000;
-      });
-    });
-  }
-
-  /** @param {Lane} lane */
-  drawBlocks(lane) {
-    const { context } = this;
-
-    for (const [start, duration, labelIndex] of lane.numbers) {
-      if (start > this.view.end || start + duration < this.view.start) continue;
-      const left = this.x(Math.max(start, this.view.start));
-      const width = this.x(Math.min(start + duration, this.view.end)) - left;
-      const { text, group } = this.labels[labelIndex];
-
-      context.fillStyle = colourOf(group);
-      context.fillRect(left, lane.top, width > 3 ? width - 1 : Math.max(width, 0.02), lane.height);
-      if (width > 36) {
-        context.fillStyle = ["gemm", "conv", "moe", "optimizer", "communication", "idle: host"].includes(group) ? "#fff" : "#111";
-        context.fillText(text.slice(0, Math.floor((width - 8) / 6.3)), left + 4, lane.top + 13, width - 6);
-      }
-    }
-  }
-
-  /** @param {string} ink @param {number} height */
-  drawRuler(ink, height) {
-    const { context } = this;
-    const rough = (this.view.end - this.view.start) / (this.width() / 110);
-    const power = 10 ** Math.floor(Math.log10(Math.max(rough, 1)));
-    const step = power * ([1, 2, 5].find((factor) => factor * power >= rough) ?? 10);
-    const unit = [1e9, 1e6, 1e3, 1].findIndex((size) => this.view.end >= size || size === 1);
-
-    for (let time = Math.ceil(this.view.start / step) * step; time < this.view.end; time += step) {
-      context.fillStyle = "#8883";
-      context.fillRect(this.x(time), 6, 1, height);
-      context.fillStyle = ink;
-      context.fillText(`${Number((time / 1000 ** (3 - unit)).toFixed(9))} ${["s", "ms", "µs", "ns"][unit]}`, this.x(time) + 4, 16);
-    }
-    for (const each of this.windows) {
-      context.fillStyle = "#56b4e955";
-      context.fillRect(this.x(each.start_ns), RULER_HEIGHT - 6, Math.max(3, this.x(each.end_ns) - this.x(each.start_ns)), height);
-    }
+    return start <= end ? (start + end) / 2 : (this.view.start + this.view.end) / 2;
   }
 
   draw() {
-    const { canvas, context } = this;
-    const height = Math.max(RULER_HEIGHT, ...this.lanes.map((lane) => lane.top + lane.height)) + 4;
-    const ink = getComputedStyle(canvas).color;
+    const { start, end } = this.view;
+    const lacking = [...new Set(this.lanes.filter((lane) => !lane.hasAllOf(this.view)).map((lane) => lane.what))];
+    const command = `gpuwhy TRACE --from ${formatInstant(Math.max(0, start))} --to ${formatInstant(end + 1000)} -o page.html`;
 
-    canvas.style.height = `${height}px`;
-    Object.assign(canvas, { width: canvas.clientWidth * devicePixelRatio, height: height * devicePixelRatio });
-    context.scale(devicePixelRatio, devicePixelRatio);
-    context.font = "11px system-ui, sans-serif";
-    this.drawRuler(ink, height);
-    for (const lane of this.lanes) {
-      if (lane.kind === "overview") this.drawOverview(lane);
-      else this.drawBlocks(lane);
-    }
-    context.clearRect(0, 0, LANE_NAMES_WIDTH, height);
-    context.fillStyle = ink;
-    for (const lane of this.lanes) context.fillText(lane.name, 0, lane.top + lane.height / 2 + 4, LANE_NAMES_WIDTH - 6);
-    this.status.value = `${formatTime(this.view.end - this.view.start)} from ${formatTime(this.view.start)}`;
+    this.painter.draw(this);
+    this.status.value = `${formatTime(end - start)} from ${formatInstant(start)}`;
+    this.missing.replaceChildren(...(lacking.length ? prose(
+      `The page had no room for all ${lacking.join(", ")}. Zoom in on a grey stretch, and run \`${command}\`.`) : []));
   }
+
+  // ---- The selection ----
+
+  /** A finger is less exact than a mouse. @param {PointerEvent} event */
+  blockAt(event) {
+    const lane = this.lanes.find((each) => event.offsetY >= each.top - 1 && event.offsetY <= each.top + LANE_HEIGHT + 1);
+    const found = lane?.nearest(this.painter.time(event.offsetX));
+    const slack = this.painter.time(event.pointerType === "touch" ? 12 : 3) - this.painter.time(0);
+
+    return lane && found && found.distance <= slack && event.offsetX >= this.painter.left ? { lane, index: found.index } : null;
+  }
+
+  /** @param {PointerEvent} event */
+  describe(event) {
+    const block = this.blockAt(event);
+
+    if (!block) return hideTip();
+    const [label, { start, end }] = [block.lane.label(block.index), block.lane.span(block.index)];
+
+    showTip(event, `${[...label.caption].slice(0, 200).join("")}\n${label.group} · ${formatTime(end - start)} at ${formatInstant(start)}`);
+  }
+
+  /** It is brought into view. @param {Block | null} block */
+  select(block) {
+    const span = block?.lane.span(block.index) ?? this.view;
+
+    this.chosen = block;
+    this.partner = block && partnerOf(block, this.lanes);
+    this.details.replaceChildren(...(block ? selectionView(block, this.partner, () => this.goToPartner()) : []));
+    this.all = { start: Math.min(this.all.start, span.start), end: Math.max(this.all.end, span.end) };
+    const isInView = span.end >= this.view.start && span.start <= this.view.end;
+
+    this.move(isInView ? 0 : (span.start - this.view.start) / (this.view.end - this.view.start) - 0.5);
+  }
+
+  goToPartner() {
+    if (this.partner) this.select(this.partner);
+    this.canvas.focus({ preventScroll: true });
+  }
+
+  /** With nothing selected, the view moves. @param {number} direction */
+  stepAlong(direction) {
+    if (!this.chosen) return this.move(0.2 * direction);
+    const { lane, index } = this.chosen;
+
+    this.select({ lane, index: Math.min(Math.max(index + direction, 0), lane.count - 1) });
+  }
+
+  /** With nothing selected, it begins in the first stream. @param {number} direction */
+  stepAcross(direction) {
+    const lanes = this.lanes.filter((lane) => lane.count);
+    const lane = this.chosen ? lanes[lanes.indexOf(this.chosen.lane) + direction] : lanes.find((each) => each.kind === "stream") ?? lanes[0];
+
+    if (lane) this.select({ lane, index: lane.nearest(this.middle()).index });
+  }
+
+  // ---- From the rest of the page ----
+
+  /** A row with a time is marked there. One with a name leads to the longest block of that name. @type {Finder} */
+  find = (row) => {
+    const search = typeof row.start_ns !== "number" && typeof row.name === "string" ? longestBlockNamed(row.name, this.lanes) : null;
+
+    return typeof row.start_ns === "number" || search ? () => {
+      const block = search?.() ?? null;
+      const end = row.end_ns ?? row.start_ns + (row.wall_ns ?? row.duration_ns ?? row.span_ns ?? row.median_ns ?? 0);
+
+      this.mark = block ? null : { start: row.start_ns, end };
+      this.frame(block?.lane.span(block.index) ?? { start: row.start_ns, end });
+      this.select(block);
+      this.element.scrollIntoView({ block: "start" });
+      this.canvas.focus({ preventScroll: true });
+    } : null;
+  };
 }

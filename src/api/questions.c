@@ -113,7 +113,7 @@ gw_profiles gw_read_profiles(const struct gw_call *call, const struct gw_session
 struct plan {
     GW_VECTOR(const struct gw_report *) reports;
     size_t asked; // the rest are for the page
-    bool all, maybe_job;
+    bool all, maybe_job, wants_timeline;
     struct gw_request request;
 };
 
@@ -224,7 +224,8 @@ static struct plan make_plan(const struct gw_call *call)
     struct plan plan = {.request = {.by = call->query.by,
                                     .min_ns = call->query.min ? gw_parse_time_ns(call->query.min, "--min") : 0,
                                     .fix = call->query.fix,
-                                    .speed_up = call->query.speed_up}};
+                                    .speed_up = call->query.speed_up,
+                                    .timelines = call->session->inputs.count}};
 
     for (struct gw_slice rest = gw_slice_of(call->text ? call->text : "summary"), part; gw_split(&rest, ',', &part);) {
         const char *name = gw_copy_bytes(call->pool, part.bytes, part.length);
@@ -254,10 +255,23 @@ static struct plan make_plan(const struct gw_call *call)
     if (call->query.by && plan.all) {
         check_grouping(&plan, call->query.by);
     }
-    if (for_page && (only_summary || plan.all)) {
+    plan.wants_timeline = call->query.flags & GW_QUERY_TIMELINE && (only_summary || plan.all);
+    if (plan.wants_timeline && for_page) {
         add_to_plan(call->pool, &plan, &gw_timeline_report);
     }
     return plan;
+}
+
+static void note_missing_timeline(const struct gw_subject *subject, struct gw_result *part)
+{
+    part->page_only = true;
+    part->report = gw_timeline_report.name;
+    if (subject->view) {
+        gw_note(part, "A page of more than %d traces has no timelines. `gpuwhy TRACE -o page.html` draws that of one.",
+                MAX_INPUTS_WITH_TIMELINE);
+    } else {
+        gw_note(part, "A digest has no events to draw. `gpuwhy TRACE -o page.html` draws those of its trace.");
+    }
 }
 
 static void run_plan(const struct gw_task *task, const struct gw_subject *subject, struct gw_result *part)
@@ -271,6 +285,9 @@ static void run_plan(const struct gw_task *task, const struct gw_subject *subjec
         if (subject->view || gw_is_digested(plan->reports.items[i]) || !(plan->all || part->page_only)) {
             gw_answer(plan->reports.items[i], subject, request);
         }
+    }
+    if (plan->wants_timeline && !gw_table_of(part, gw_timeline_report.tables[0])) {
+        note_missing_timeline(subject, part);
     }
     part->page_only = false;
     if (plan->maybe_job) {

@@ -1,8 +1,11 @@
 #include "io/codec.h"
 
+#include <zlib.h>
 #include <zstd.h>
 
 #include "base/fail.h"
+
+#define DEFLATE_LEVEL 4 // the higher ones take far longer, for a few percent
 
 static _Noreturn void fail_damaged(const char *codec)
 {
@@ -41,8 +44,6 @@ static bool step_gzip(void *opaque, struct gw_flow *flow)
     return true;
 }
 #else
-#include <zlib.h>
-
 static void end_gzip(void *stream)
 {
     inflateEnd(stream);
@@ -119,4 +120,34 @@ const struct gw_codec *gw_codec_of(struct gw_slice head)
     bool skippable = head.length >= 4 && (head.bytes[0] & 0xF0) == 0x50 && !memcmp(head.bytes + 1, "\x2a\x4d\x18", 3);
 
     return skippable || (head.length >= 4 && memcmp(head.bytes, "\x28\xb5\x2f\xfd", 4) == 0) ? &zstd : NULL;
+}
+
+struct gw_slice gw_deflate(struct gw_pool *pool, struct gw_slice bytes)
+{
+    uLongf length = compressBound(bytes.length);
+    char *packed = gw_reallocate(pool, NULL, length, 1);
+
+    if (compress2((Bytef *)packed, &length, (const Bytef *)bytes.bytes, bytes.length, DEFLATE_LEVEL) != Z_OK) {
+        gw_fail(GW_ERROR_MEMORY, "out of memory");
+    }
+    return (struct gw_slice){packed, length};
+}
+
+const char *gw_base64(struct gw_pool *pool, struct gw_slice bytes)
+{
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    char *text = gw_allocate(pool, bytes.length / 3 + 2, 4);
+
+    for (size_t from = 0, to = 0; from < bytes.length; from += 3) {
+        size_t count = gw_min_size(3, bytes.length - from);
+        uint32_t bits = 0;
+
+        for (size_t i = 0; i < 3; i++) {
+            bits = bits << 8 | (i < count ? (uint8_t)bytes.bytes[from + i] : 0U);
+        }
+        for (size_t i = 0; i < 4; i++) {
+            text[to++] = (char)(i <= count ? digits[bits >> (18 - 6 * i) & 63] : '=');
+        }
+    }
+    return text;
 }

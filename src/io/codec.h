@@ -28,3 +28,7 @@ static inline void gw_flow_advance(struct gw_flow *flow, size_t used_bytes, size
     flow->output += made_bytes;
     flow->output_bytes -= made_bytes;
 }
+
+// In zlib's format.
+struct gw_slice gw_deflate(struct gw_pool *pool, struct gw_slice bytes);
+const char *gw_base64(struct gw_pool *pool, struct gw_slice bytes);

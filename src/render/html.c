@@ -8,8 +8,16 @@ GW_EMBED(gw_page_core, "web/core.js");
 GW_EMBED(gw_page_tables, "web/tables.js");
 GW_EMBED(gw_page_charts, "web/charts.js");
 GW_EMBED(gw_page_hardware, "web/hardware.js");
+GW_EMBED(gw_page_events, "web/events.js");
+GW_EMBED(gw_page_painter, "web/painter.js");
+GW_EMBED(gw_page_selection, "web/selection.js");
+GW_EMBED(gw_page_gestures, "web/gestures.js");
 GW_EMBED(gw_page_timeline, "web/timeline.js");
 GW_EMBED(gw_page_main, "web/main.js");
+
+static const char *const scripts[] = {gw_page_core,     gw_page_tables,  gw_page_charts,    gw_page_hardware,
+                                      gw_page_events,   gw_page_painter, gw_page_selection, gw_page_gestures,
+                                      gw_page_timeline, gw_page_main};
 
 #define MAX_ROWS 1000 // of a table that people read
 #define MAX_TEXT_WIDTH 400
@@ -30,12 +38,41 @@ static void put_columns(struct gw_buffer *out, struct gw_pool *pool, const struc
         gw_put(out, index ? ",{" : "{");
         put_optional_string(out, "name", column->name);
         put_optional_string(out, "title", gw_title_of(pool, column));
-        gw_putf(out, "\"numeric\":%d,\"shown\":%d,\"id\":%d,\"bar\":%d,\"signed\":%d,\"below\":%d,\"share\":%d}",
-                gw_is_numeric(table, index), gw_is_worth_showing(table, index), !!(column->flags & GW_ID),
-                !!(column->flags & GW_BAR), !!(column->flags & GW_SIGNED), !!(column->flags & GW_BELOW),
-                gw_is_share(column));
+        gw_putf(
+            out,
+            "\"numeric\":%d,\"shown\":%d,\"id\":%d,\"bar\":%d,\"signed\":%d,\"below\":%d,\"share\":%d,\"instant\":%d}",
+            gw_is_numeric(table, index), gw_is_worth_showing(table, index), !!(column->flags & GW_ID),
+            !!(column->flags & GW_BAR), !!(column->flags & GW_SIGNED), !!(column->flags & GW_BELOW),
+            gw_is_share(column), gw_is_instant(column));
     }
     gw_put(out, "],");
+}
+
+static bool is_charted(const struct gw_table *table)
+{
+    for (size_t column = 0; column < table->spec->column_count; column++) {
+        if (table->spec->columns[column].flags & GW_CHARTED) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// A row that is only there for a chart has what the chart draws and the numbers that name it, and else 0.
+static void put_row(struct gw_buffer *out, struct gw_pool *pool, const struct gw_table *table, size_t row,
+                    bool is_listed)
+{
+    for (size_t column = 0; column < table->spec->column_count; column++) {
+        bool is_wanted = is_listed || table->spec->columns[column].flags & (GW_CHARTED | GW_ID);
+        struct gw_value value = is_wanted ? *gw_cell(table, row, column) : (struct gw_value){GW_TYPE_INTEGER};
+
+        if (value.type == GW_TYPE_TEXT && table->spec->layout == GW_GRID) {
+            value.text = gw_fit(pool, value.text, MAX_TEXT_WIDTH, false);
+        }
+        gw_put(out, column ? "," : "[");
+        gw_put_json_value(out, &value);
+    }
+    gw_put_char(out, ']');
 }
 
 static void put_table(const struct gw_rendering *rendering, const struct gw_table *table)
@@ -53,18 +90,11 @@ static void put_table(const struct gw_rendering *rendering, const struct gw_tabl
     put_optional_string(out, "report", table->report);
     put_optional_string(out, "layout", layouts[table->spec->layout]);
     put_columns(out, scratch, table);
-    gw_putf(out, "\"input\":%lld,\"total\":%zu,\"rows\":[", (long long)table->input, table->row_count);
-    for (size_t row = 0; row < rows; row++) {
-        for (size_t column = 0; column < table->spec->column_count; column++) {
-            struct gw_value value = *gw_cell(table, row, column);
-
-            if (value.type == GW_TYPE_TEXT && table->spec->layout == GW_GRID) {
-                value.text = gw_fit(scratch, value.text, MAX_TEXT_WIDTH, false);
-            }
-            gw_put(out, column ? "," : row ? ",[" : "[");
-            gw_put_json_value(out, &value);
-        }
-        gw_put_char(out, ']');
+    gw_putf(out, "\"input\":%lld,\"total\":%zu,\"listed\":%zu,\"rows\":[", (long long)table->input, table->row_count,
+            rows);
+    for (size_t row = 0; row < (is_charted(table) ? table->row_count : rows); row++) {
+        gw_put(out, row ? "," : "");
+        put_row(out, scratch, table, row, row < rows);
     }
     gw_put(out, "]}");
 }
@@ -91,6 +121,9 @@ void gw_render_html(const struct gw_rendering *rendering)
             put_table(rendering, *table);
         }
     }
-    gw_putf(out, "]}</script>\n<script>\n\"use strict\";\n%s%s%s%s%s%s</script>\n</body>\n</html>\n", gw_page_core,
-            gw_page_tables, gw_page_charts, gw_page_hardware, gw_page_timeline, gw_page_main);
+    gw_put(out, "]}</script>\n<script>\n\"use strict\";\n");
+    for (size_t i = 0; i < GW_COUNT_OF(scripts); i++) {
+        gw_put(out, scripts[i]);
+    }
+    gw_put(out, "</script>\n</body>\n</html>\n");
 }

@@ -16,6 +16,7 @@ struct walk {
     void (*take)(void *context, const struct gw_path_piece *piece);
     void *context;
     struct gw_span rest; // that has not been handed out yet
+    uint32_t device;
 };
 
 // Hands out all of the rest that lies after `from_ns`.
@@ -26,7 +27,8 @@ static void go_back(struct walk *walk, int64_t from_ns, enum gw_path_kind kind, 
                                   kind,
                                   of_op ? gw_op_of_act(walk->facts->trace, act) : NULL,
                                   act && !of_op ? act->lane : GW_NONE,
-                                  act && !of_op ? act->source : GW_NONE};
+                                  act && !of_op ? act->source : GW_NONE,
+                                  walk->device};
 
     if (gw_length_ns(piece.time) > 0) {
         walk->take(walk->context, &piece);
@@ -108,7 +110,8 @@ void gw_walk_critical_path(struct gw_view *view, void (*take)(void *context, con
         GW_EACH (stretch, script->focus) {
             const struct gw_probe *end = &script->probes.items[stretch->to];
             struct walk walk = {
-                view->facts, script, take, context, {script->probes.items[stretch->from].at_ns, end->at_ns}};
+                view->facts, script, take, context, {script->probes.items[stretch->from].at_ns, end->at_ns},
+                end->device};
 
             for (uint32_t at = end->idle_from_ns == end->at_ns ? last_ops[stretch->to] - 1 : end->act;
                  at != GW_NONE && gw_length_ns(walk.rest) > 0;) {

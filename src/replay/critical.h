@@ -19,6 +19,7 @@ struct gw_path_piece {
     enum gw_path_kind kind;
     const struct gw_op *op; // that runs, or that is waited for; else NULL
     uint32_t thread, call;  // where it is the host's; else GW_NONE
+    uint32_t device;        // whose path it is on
 };
 
 // Calls `take` for each piece, the latest first.

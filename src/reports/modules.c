@@ -14,16 +14,16 @@ typedef GW_VECTOR(struct row) row_list;
 
 #define ROW struct row
 static const struct gw_column columns[] = {
-    GW_COLUMN(name),
-    GW_COLUMN(path, GW_MATCH),
+    GW_COLUMN(name, GW_CHARTED),
+    GW_COLUMN(path, GW_CHARTED | GW_MATCH),
     GW_COLUMN(label, GW_SHOW | GW_LONG, "module"),
-    GW_COLUMN(depth),
+    GW_COLUMN(depth, GW_CHARTED),
     GW_COLUMN(calls, GW_SHOW),
-    GW_COLUMN(gpu_ns, GW_SHOW, "GPU"),
+    GW_COLUMN(gpu_ns, GW_CHARTED | GW_SHOW, "GPU"),
     GW_COLUMN(self_gpu_ns, GW_IF_ROOM | GW_SUM, "GPU self"),
     GW_COLUMN(backward_gpu_ns, GW_IF_ROOM, "backward"),
     GW_COLUMN(gpu_ops),
-    GW_COLUMN(share, GW_SHOW | GW_BAR),
+    GW_COLUMN(share, GW_CHARTED | GW_SHOW | GW_BAR),
 };
 static const struct gw_table_spec table =
     GW_TABLE("modules", "Modules (each includes those inside it, except in \"self\")", GW_GRID, 32, columns);

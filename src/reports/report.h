@@ -16,6 +16,7 @@ struct gw_request {
     int64_t min_ns;
     const char *fix, *speed_up; // as in struct gw_query
     const char *profiled_by;    // the grouping that a diff will ask its profile for; NULL for any
+    size_t timelines;           // that share one page
 };
 
 struct gw_report {

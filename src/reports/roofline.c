@@ -16,22 +16,22 @@ typedef GW_VECTOR(struct row) row_list;
 
 #define ROW struct row
 static const struct gw_column columns[] = {
-    GW_COLUMN(name, GW_SHOW | GW_LONG | GW_MATCH, "operator"),
+    GW_COLUMN(name, GW_CHARTED | GW_SHOW | GW_LONG | GW_MATCH, "operator"),
     GW_COLUMN(shapes, GW_MATCH),
-    GW_COLUMN(short_shapes, GW_SHOW | GW_LONG, "shapes"),
+    GW_COLUMN(short_shapes, GW_CHARTED | GW_SHOW | GW_LONG, "shapes"),
     GW_COLUMN(types),
     GW_COLUMN(calls, GW_SHOW | GW_SUM),
-    GW_COLUMN(gpu_ns, GW_SHOW | GW_SUM, "GPU"),
-    GW_COLUMN(flops),
-    GW_COLUMN(moved_bytes),
-    GW_COLUMN(bound, GW_SHOW),
-    GW_COLUMN(peak_share, GW_SHOW, "of peak"),
+    GW_COLUMN(gpu_ns, GW_CHARTED | GW_SHOW | GW_SUM, "GPU"),
+    GW_COLUMN(flops, GW_CHARTED),
+    GW_COLUMN(moved_bytes, GW_CHARTED),
+    GW_COLUMN(bound, GW_CHARTED | GW_SHOW),
+    GW_COLUMN(peak_share, GW_CHARTED | GW_SHOW, "of peak"),
     GW_COLUMN(headroom_ns, GW_SHOW | GW_SUM),
     GW_COLUMN(tflops_per_s, GW_IF_ROOM, "TFLOP/s"),
     GW_COLUMN(bytes_per_s, GW_IF_ROOM, "memory"),
-    GW_COLUMN(precision, GW_IF_ROOM),
-    GW_COLUMN(peak_tflops_per_s),
-    GW_COLUMN(peak_bytes_per_s),
+    GW_COLUMN(precision, GW_CHARTED | GW_IF_ROOM),
+    GW_COLUMN(peak_tflops_per_s, GW_CHARTED),
+    GW_COLUMN(peak_bytes_per_s, GW_CHARTED),
     GW_COLUMN(reason),
 };
 static const struct gw_column unmodelled_columns[] = {

@@ -12,7 +12,7 @@ struct row {
 #define ROW struct row
 static const struct gw_column columns[] = {
     GW_PLACE_COLUMNS,
-    GW_COLUMN(step, GW_SHOW | GW_ID),
+    GW_COLUMN(step, GW_CHARTED | GW_SHOW | GW_ID),
     GW_COLUMN(name, GW_SHOW | GW_LONG | GW_MATCH),
     GW_COLUMN(kind, GW_SHOW | GW_MATCH),
     GW_COLUMN(partial),
@@ -24,9 +24,9 @@ static const struct gw_column columns[] = {
     GW_COLUMN(context),
     GW_COLUMN(ops, GW_SHOW | GW_SUM),
     GW_COLUMN(op_sum_ns),
-    GW_COLUMN(start_ns),
-    GW_COLUMN(wall_ns, GW_SHOW | GW_SUM),
-    GW_COLUMN(busy_ns, GW_IF_ROOM | GW_SUM),
+    GW_COLUMN(start_ns, GW_CHARTED),
+    GW_COLUMN(wall_ns, GW_CHARTED | GW_SHOW | GW_SUM),
+    GW_COLUMN(busy_ns, GW_CHARTED | GW_IF_ROOM | GW_SUM),
     GW_COLUMN(busy_share, GW_SHOW, "share"),
     GW_COLUMN(note, GW_SHOW | GW_LONG),
 };

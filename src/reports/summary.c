@@ -50,8 +50,9 @@ struct share {
 typedef GW_VECTOR(struct share) share_list;
 
 #define ROW struct share
-static const struct gw_column budget_columns[] = {GW_COLUMN(name, GW_SHOW), GW_COLUMN_AT("budget_ns", time_ns, GW_SHOW),
-                                                  GW_COLUMN(share, GW_SHOW | GW_BAR)};
+static const struct gw_column budget_columns[] = {GW_COLUMN(name, GW_CHARTED | GW_SHOW),
+                                                  GW_COLUMN_AT("budget_ns", time_ns, GW_CHARTED | GW_SHOW),
+                                                  GW_COLUMN(share, GW_CHARTED | GW_SHOW | GW_BAR)};
 static const struct gw_column kernel_columns[] = {
     GW_COLUMN(name, GW_MATCH),
     GW_COLUMN(short_name, GW_SHOW | GW_LONG, "top kernels"),

@@ -25,6 +25,7 @@ enum gw_column_flag {
     GW_FRACTION = 1 << 11, // shown as a percentage, like a share
     GW_MINOR = 1 << 12,    // where it is true, text leaves the row out, unless --top or --match is given
     GW_CHOSEN = 1 << 13,   // by --columns, so it is shown even if it is empty
+    GW_CHARTED = 1 << 14,  // the page draws it, and so gets it for the rows that it does not list too
 };
 
 struct gw_column {
