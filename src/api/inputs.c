@@ -122,8 +122,9 @@ static void forget_facts(struct gw_loaded *loaded)
 {
     if (loaded) {
         gw_pool_free(loaded->facts_pool);
-        loaded->facts_pool = NULL;
+        loaded->facts_pool = loaded->view_pool = NULL;
         loaded->facts = NULL;
+        loaded->view = NULL;
     }
 }
 
@@ -141,13 +142,27 @@ void gw_forget(struct gw_session *session)
     }
 }
 
+static struct gw_view *view_for(const struct reading *reading, struct gw_loaded *loaded)
+{
+    const struct gw_session *session = reading->task->session;
+    struct gw_facts *facts = gw_facts_of_input(session, loaded);
+    uint64_t selection_hash = gw_hash_selection(0, gw_merge_selections(reading->task->selection, session->selection));
+
+    if (!loaded->view || loaded->selection_hash != selection_hash) {
+        gw_pool_free(loaded->view_pool);
+        loaded->view_pool = gw_pool_new(loaded->facts_pool);
+        loaded->view = gw_select_view(loaded->view_pool, facts, reading->selection);
+        loaded->selection_hash = selection_hash;
+    }
+    return loaded->view;
+}
+
 static struct gw_subject subject_of(const struct reading *reading, struct gw_loaded *loaded)
 {
     struct gw_subject subject = {reading->question_pool, .digest = loaded->digest};
 
     if (loaded->trace) {
-        subject.view =
-            gw_select_view(subject.pool, gw_facts_of_input(reading->task->session, loaded), reading->selection);
+        subject.view = view_for(reading, loaded);
     } else if (!gw_selects_all(reading->selection)) {
         gw_fail(GW_ERROR_USAGE, "is a digest, which cannot be narrowed; give these options when you make it");
     }
@@ -266,6 +281,7 @@ static void gather(const struct reading *reading, struct gw_result *result)
     if (reading->failed) {
         gw_warn(result, (struct gw_warning){"unreadable-input", reading->error.message, input, 1, true});
         result->flags |= GW_RESULT_INPUT_FAILED;
+        result->lacked_memory |= reading->error.status == GW_ERROR_MEMORY;
         return;
     }
     reading->part->input = input;

@@ -16,6 +16,11 @@ struct gw_loaded {
 
     struct gw_pool *facts_pool; // both are NULL before the first question, and after one that failed
     struct gw_facts *facts;
+
+    // The last question's view, with all that it has worked out, for the next one with the same selection.
+    struct gw_pool *view_pool;
+    struct gw_view *view;
+    uint64_t selection_hash;
 };
 
 // A selection, as it was spelled.

@@ -22,6 +22,7 @@ struct gw_result {
     GW_VECTOR(struct gw_warning) warnings;
     GW_VECTOR(struct gw_table *) tables;
     unsigned flags;
+    bool lacked_memory;   // for one of the inputs that failed
     const char *headline; // of the tables that are about all inputs, or NULL
 
     // What new tables and warnings are labelled with.
