@@ -364,7 +364,9 @@ static void run_command(struct run *run)
     const struct arguments *arguments = &run->arguments;
     struct gw_result *result = NULL;
 
-    if (arguments->command == SQL) {
+    if (arguments->command == MCP) {
+        check(run, gw_serve_mcp(STDIN_FILENO, STDOUT_FILENO, &run->options));
+    } else if (arguments->command == SQL) {
         run_sql(run);
     } else if (arguments->command == DIFF) {
         run_diff(run);

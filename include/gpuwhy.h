@@ -229,6 +229,12 @@ GW_API struct gw_error *gw_write(const struct gw_result *result, const struct gw
 /* The format that a path's extension stands for; "text" where it stands for none. */
 GW_API const char *gw_format_of_path(const char *path);
 
+/* ---- Agents ---- */
+
+/* Serves the Model Context Protocol on two descriptors, until the first ends and all calls are answered. Of the
+ * options it takes threads, rules_path, and max_memory_bytes, which bounds all traces that it keeps open together. */
+GW_API struct gw_error *gw_serve_mcp(int input, int output, const struct gw_options *options);
+
 #ifdef __cplusplus
 }
 #endif

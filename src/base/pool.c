@@ -84,6 +84,22 @@ struct gw_pool *gw_pool_new(struct gw_pool *parent)
     return pool;
 }
 
+size_t gw_pool_used_bytes(struct gw_pool *root)
+{
+    pthread_mutex_lock(&root->lock);
+    size_t used_bytes = root->used_bytes;
+
+    pthread_mutex_unlock(&root->lock);
+    return used_bytes;
+}
+
+void gw_pool_set_limit(struct gw_pool *root, size_t limit_bytes)
+{
+    pthread_mutex_lock(&root->lock);
+    root->limit_bytes = gw_max_size(limit_bytes, root->used_bytes);
+    pthread_mutex_unlock(&root->lock);
+}
+
 void gw_pool_watch(struct gw_pool *root, const volatile int *cancel)
 {
     root->cancel = cancel;

@@ -11,6 +11,10 @@ struct gw_pool *gw_pool_new_root(size_t limit_bytes);
 struct gw_pool *gw_pool_new(struct gw_pool *parent);
 void gw_pool_free(struct gw_pool *pool);
 
+// Of a root's whole tree. A new limit holds from the next allocation on.
+size_t gw_pool_used_bytes(struct gw_pool *root);
+void gw_pool_set_limit(struct gw_pool *root, size_t limit_bytes);
+
 // While *cancel is not 0, each allocation in the root's tree fails. That reaches nearly every long computation; a loop
 // that may run long without allocating calls gw_check_cancel. NULL ends the watch.
 void gw_pool_watch(struct gw_pool *root, const volatile int *cancel);

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/fail.h"
+#include "base/hash.h"
 #include "base/sort.h"
 
 static void close_descriptor(void *descriptor)
@@ -213,4 +214,17 @@ void gw_list_files(struct gw_pool *pool, const char *folder, gw_texts *paths)
     GW_EACH (file, files) {
         *GW_APPEND(pool, *paths) = *file;
     }
+}
+
+uint64_t gw_file_version(const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
+        return 0;
+    }
+    int64_t marks[] = {(int64_t)status.st_dev, (int64_t)status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                       status.st_ctim.tv_nsec};
+
+    return gw_hash_bytes((const char *)marks, sizeof marks) | 1;
 }

@@ -35,3 +35,6 @@ void gw_list_files(struct gw_pool *pool, const char *folder, gw_texts *paths);
 
 // The same for those of a folder's files and folders whose names have `part`, in any case.
 gw_texts gw_list_files_named(struct gw_pool *pool, const char *folder, const char *part);
+
+// A number that changes when the file is written or replaced. 0 for anything but a plain file.
+uint64_t gw_file_version(const char *path);
