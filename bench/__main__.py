@@ -1,4 +1,5 @@
 import argparse
+import json
 import shutil
 import subprocess
 import sys
@@ -20,7 +21,7 @@ from .inputs import (
     tiled_ranges,
     unpacked,
 )
-from .measure import both, measure, report
+from .measure import ROUNDS, both, measure, report, time_calls
 from .predictions import renew_page
 
 GPUWHY = ROOT / "build/gpuwhy"
@@ -172,27 +173,57 @@ def small_traces() -> None:
     report(f"the slowest of {len(small) or 1} traces under 1 MB", 1000 * seconds, "ms", None, 20, f"({name})")
 
 
-def outputs() -> None:
+def digests() -> None:
     trace = tiled(KINETO, 8) if REAL else generated("kineto", 1500)
     subprocess.run([GPUWHY, "digest", trace, "-o", FOLDER / "digests"], check=True, capture_output=True)
     digest_bytes = (FOLDER / "digests" / f"{trace.name}.digest").stat().st_size
     report(f"{trace.name}: its digest", 100 * digest_bytes / trace.stat().st_size, "%", None, 2)
+
+
+def pages() -> None:
     page = FOLDER / "page.html"
-    subprocess.run([GPUWHY, large_json(), "-o", page], check=True, capture_output=True)
-    report(f"{large_json().name}: its page", page.stat().st_size / 1e6, "MB", None, 5)
     sys.path.append(str(ROOT / "tests"))
     driver = __import__("browser")
-    if driver.CHROMIUM:
-        with tempfile.TemporaryDirectory() as profile:
-            browser = driver.Browser(profile)
-            start = time.perf_counter()
-            browser.open(page)
-            report(f"{large_json().name}: drawing its page", time.perf_counter() - start, "s", None, 2)
-            browser.close()
+    count_ops = "loadLanes(0).then((all) => all.reduce((sum, lane) => sum + (lane.kind === 'stream') * lane.count, 0))"
+    for trace in [large_json(), *([tiled(NSIGHT, 80)] if REAL else [])]:
+        subprocess.run([GPUWHY, trace, "-o", page], check=True, capture_output=True)
+        devices = json.loads(subprocess.check_output([GPUWHY, "devices", trace, "--format", "json"]))["tables"]
+        ops = sum(row["ops"] for row in devices["devices"])
+        report(f"{trace.name}: its page", page.stat().st_size / 1e6, "MB", None, 8)
+        if driver.CHROMIUM:
+            with tempfile.TemporaryDirectory() as profile:
+                browser = driver.Browser(profile)
+                start = time.perf_counter()
+                browser.open(page)
+                report(f"{trace.name}: drawing its page", time.perf_counter() - start, "s", None, 2)
+                report(
+                    f"{trace.name}: ops in its page",
+                    100 * browser.evaluate(count_ops) / ops,
+                    "%",
+                    100,
+                    None,
+                    f"({ops:,})",
+                )
+                browser.close()
+
+
+def agents() -> None:
+    questions = [
+        ("summary", {}),
+        ("report", {"reports": ["kernels"]}),
+        ("report", {"reports": ["idle"]}),
+        ("summary", {}),
+    ]
+    calls = [{"name": tool, "arguments": {"trace": str(large_json()), **more}} for tool, more in questions]
+    first, *later = (min(each) for each in zip(*(time_calls([GPUWHY, "mcp"], calls) for _ in range(ROUNDS))))
+    for (tool, more), seconds in zip(questions[1:], later):
+        what = f"over MCP, {more.get('reports', [tool])[0]} after the summary: its share of that time"
+        report(what, 100 * seconds / first, "%", None, 10, f"({seconds:.3f} s, {first:.3f} s)")
 
 
 def main() -> None:
-    usual = [against_scripts, against_parsers, scaling, shapes, replays, captures, formats, small_traces, outputs]
+    usual = [against_scripts, against_parsers, scaling, shapes, replays, captures, formats, small_traces]
+    usual += [digests, pages, agents]
     parts = {part.__name__: part for part in [*usual, tenfold, predictions]}
     parser = argparse.ArgumentParser(
         prog="python3 -m bench", description="Run only if named: tenfold, which needs 6 GB of disk, and predictions."

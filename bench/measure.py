@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import time
@@ -43,6 +44,24 @@ def measure(*commands: Command) -> list[Cost]:
             if number < 2 or own[-1].seconds < SLOW_SECONDS:
                 own.append(run_once(command))
     return [min(own, key=lambda cost: cost.seconds) for own in runs]
+
+
+def time_calls(server: Command, calls: Sequence[object]) -> list[float]:
+    """The seconds that each call of a tool takes, in one MCP server."""
+    seconds = []
+    with subprocess.Popen(server, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdin and process.stdout
+        for call in calls:
+            start = time.perf_counter()
+            print(
+                json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}),
+                file=process.stdin,
+                flush=True,
+            )
+            if json.loads(process.stdout.readline())["result"]["isError"]:
+                raise SystemExit(f"{call} failed")
+            seconds.append(time.perf_counter() - start)
+    return seconds
 
 
 def report(
