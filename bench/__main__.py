@@ -14,6 +14,7 @@ from .inputs import (
     cached,
     filtered,
     generated,
+    in_own_folder,
     job,
     ranges_over_kernels,
     shaped,
@@ -136,7 +137,7 @@ def replays() -> None:
 def captures() -> None:
     for decode, capture in CAPTURES if REAL else ():
         trace, graph = (unpacked(SHARED / "traces" / name) for name in (decode, capture))
-        alone = cached(f"alone-{trace.stem}", lambda folder: (folder.mkdir(), shutil.copy(trace, folder))) / trace.name
+        alone = in_own_folder(trace)
         own, *reading = measure(
             [GPUWHY, "roofline", alone, "--capture", graph], [GPUWHY, "info", alone], [GPUWHY, "info", graph]
         )
@@ -208,7 +209,7 @@ def pages() -> None:
 
 
 def agents() -> None:
-    questions = [
+    questions: list[tuple[str, dict[str, list[str]]]] = [
         ("summary", {}),
         ("report", {"reports": ["kernels"]}),
         ("report", {"reports": ["idle"]}),

@@ -42,6 +42,14 @@ def unpacked(source: Path) -> Path:
     return filtered(source.stem, "zstd" if source.suffix == ".zst" else "gzip", "-dc", source)
 
 
+def in_own_folder(source: Path) -> Path:
+    def make(folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        shutil.copy(source, folder)
+
+    return cached(f"alone-{source.stem}", make) / source.name
+
+
 def tiled(source: str, copies: int) -> Path:
     plain = unpacked(SHARED / "traces" / source)
     return cached(

@@ -396,7 +396,7 @@ static void run_help(struct run *run)
     if (topic && print_help_on(topic)) {
         return;
     }
-    if (names_topic && strcmp(topic, "all") != 0) {
+    if (names_topic && topic && strcmp(topic, "all") != 0) {
         refuse_topic(topic, strlen(topic));
         run->status = WRONG_USAGE;
     } else {

@@ -113,7 +113,8 @@ def test_an_exports_mpi_tables_count_each_call_once(tmp_path):
     with sqlite3.connect(trace) as database:
         database.executescript(
             f"""insert into StringIds values (900, 'MPI_Waitall');
-            create table MPI_START_WAIT_EVENTS (start, end, globalTid, textId); create table MPI_RANKS (globalTid, rank);
+            create table MPI_START_WAIT_EVENTS (start, end, globalTid, textId);
+            create table MPI_RANKS (globalTid, rank);
             insert into MPI_RANKS values ({thread}, 6)"""
         )
         database.executemany("insert into MPI_START_WAIT_EVENTS values (?, ?, ?, 900)", [(0, 81 * MS, thread)] * 3)

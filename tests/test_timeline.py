@@ -100,7 +100,8 @@ def test_a_steps_bar_leads_to_that_step(show, example):
 def test_the_critical_path_sums_to_its_table(show, example):
     got = show(example).evaluate(
         """loadLanes(0).then((lanes) => lanes.find((lane) => lane.kind === "path")).then((lane) =>
-            Object.fromEntries(lane.labels.map((label) => [label.text, lane.coverOf((each) => each === label).before(1e18)])))"""
+            Object.fromEntries(lane.labels.map((label) =>
+                [label.text, lane.coverOf((each) => each === label).before(1e18)])))"""
     )
     rows = table("critical", example)
     assert got == {
@@ -122,8 +123,10 @@ def test_zoomed_in_the_busy_lane_agrees_with_the_kernels(show, tmp_path):
     busy, kernels = page.evaluate(
         f"""{{
             const pixels = document.querySelector(".timeline").getContext("2d").getImageData({NAMES_WIDTH}, 0, 900, 99);
-            const row = (y, test) => Array.from({{ length: 900 }}, (_, x) => test(...pixels.data.subarray(4 * (900 * y + x)).slice(0, 4)));
-            [row(48, (red, green, blue) => blue > red + 99), row({FIRST_STREAM_Y + 8}, (red, green, blue, opacity) => opacity > 200)]
+            const row = (y, test) => Array.from({{ length: 900 }}, (_, x) =>
+                test(...pixels.data.subarray(4 * (900 * y + x)).slice(0, 4)));
+            [row(48, (red, green, blue) => blue > red + 99),
+             row({FIRST_STREAM_Y + 8}, (red, green, blue, opacity) => opacity > 200)]
         }}"""
     )
     assert 300 < sum(kernels) < 600 and sum(a != b for a, b in zip(busy, kernels)) < 20

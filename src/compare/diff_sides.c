@@ -164,7 +164,7 @@ static const char *default_grouping(const struct gw_comparison *comparison)
 
 struct gw_total gw_total_of(const struct gw_comparison *comparison, const char *scope)
 {
-    struct gw_wall walls[2];
+    struct gw_wall walls[2] = {{0}};
     bool whole = gw_is_any(scope, GW_TOTAL_SCOPE "|" GW_FOCUS_SCOPE);
     bool of_calls = gw_equal(scope, GW_CALL_SCOPE);
 

@@ -23,8 +23,8 @@ static bool describe(const struct gw_account *account, struct gw_finding *findin
     static const char *const fixes[] = {
         [GW_PYTORCH] = "Launch less: torch.compile(mode=\"reduce-overhead\"), torch.cuda.graph, or a larger batch.",
         [GW_VLLM] = "Let this batch size run as a graph: drop --enforce-eager, or raise --max-cudagraph-capture-size.",
-        [GW_SGLANG] = "Let this batch size run as a graph: drop --cuda-graph-backend-decode=disabled, or raise "
-                      "--cuda-graph-max-bs-decode.",
+        [GW_SGLANG] = ("Let this batch size run as a graph: drop --cuda-graph-backend-decode=disabled, or raise "
+                       "--cuda-graph-max-bs-decode."),
     };
     GW_LISTS_ALL(fixes, GW_FRAMEWORKS);
     int64_t ops = gw_max(1, account->inquiry->ops);
