@@ -209,16 +209,16 @@ def pages() -> None:
 
 
 def agents() -> None:
-    questions: list[tuple[str, dict[str, list[str]]]] = [
+    questions: list[tuple[str, dict[str, str]]] = [
         ("summary", {}),
-        ("report", {"reports": ["kernels"]}),
-        ("report", {"reports": ["idle"]}),
+        ("report", {"reports": "kernels"}),
+        ("report", {"reports": "idle"}),
         ("summary", {}),
     ]
     calls = [{"name": tool, "arguments": {"trace": str(large_json()), **more}} for tool, more in questions]
     first, *later = (min(each) for each in zip(*(time_calls([GPUWHY, "mcp"], calls) for _ in range(ROUNDS))))
     for (tool, more), seconds in zip(questions[1:], later):
-        what = f"over MCP, {more.get('reports', [tool])[0]} after the summary: its share of that time"
+        what = f"over MCP, {more.get('reports', tool)} after the summary: its share of that time"
         report(what, 100 * seconds / first, "%", None, 10, f"({seconds:.3f} s, {first:.3f} s)")
 
 

@@ -147,7 +147,8 @@ def _ask(traces: list[Trace], function: str, *arguments: object) -> Result:
             locks.enter_context(trace._lock)
         if not all(trace._closer.alive for trace in traces):
             raise Error("usage", "the trace is closed")
-        return Result(traces, lambda out: getattr(library(), function)(*arguments, out))
+        result = Result(traces, lambda out: getattr(library(), function)(*arguments, out))
+    return result
 
 
 class Trace:

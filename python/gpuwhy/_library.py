@@ -130,7 +130,7 @@ def check(error: int | None) -> None:
         raise Error(kind, message)
 
 
-def interruptibly(call: Callable[[], Any], flags: Sequence[c_int], discard: Callable[[], object]) -> int | None:
+def interruptibly(call: Callable[[], Any], flags: Sequence[c_int], discard: Callable[[], object]) -> Any:
     """Makes a long call, and returns its error. Python handles signals only between its own instructions, and only on
     the main thread. So that thread waits while another calls; on Ctrl-C it cancels the call, and discards its result.
     """
