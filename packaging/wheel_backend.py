@@ -52,7 +52,8 @@ def build_wheel(
         files["gpuwhy/libgpuwhy.so"] = Path(settings.get("library", f"{build}/libgpuwhy.so")).read_bytes()
         files[f"{NAME}.data/scripts/gpuwhy"] = Path(settings.get("program", f"{build}/gpuwhy")).read_bytes()
     files[f"{NAME}.dist-info/METADATA"] = metadata()
-    files[f"{NAME}.dist-info/LICENSE"] = (ROOT / "LICENSE").read_bytes()
+    for licence in (ROOT / "LICENSE", *Path(wheel_directory).glob("LICENSE.*")):  # those of what is linked in
+        files[f"{NAME}.dist-info/{licence.name}"] = licence.read_bytes()
     files[
         f"{NAME}.dist-info/WHEEL"
     ] = f"Wheel-Version: 1.0\nGenerator: gpuwhy\nRoot-Is-Purelib: false\nTag: {tag}\n".encode()
