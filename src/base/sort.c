@@ -89,18 +89,34 @@ static size_t sort_run(const struct array *array, size_t first)
     return array->count;
 }
 
+// How many of the first `count` items have a key of at most `key`, where that is nearly all of them.
+static size_t count_from_end(const struct array *array, size_t count, int64_t key)
+{
+    size_t stride = 1;
+
+    for (; stride <= count && key_at(array, count - stride) > key; stride *= 2) {
+        count -= stride;
+    }
+    size_t known = count - gw_min_size(count, stride - 1);
+
+    return known + gw_count_up_to(item_at(array, known), count - known, array->item_bytes, key);
+}
+
 // Merges the sorted items from `middle` to `end` into those before them, from the back, moving whole blocks.
 static void merge_run(struct gw_pool *pool, const struct array *array, size_t middle, size_t end)
 {
     struct array run = {gw_reallocate(pool, NULL, end - middle, array->item_bytes), end - middle, array->item_bytes};
 
     memcpy(run.items, item_at(array, middle), run.count * run.item_bytes);
-    for (size_t left = run.count; left > 0; left--) {
-        size_t stay = gw_count_up_to_near(array->items, middle, array->item_bytes, key_at(&run, left - 1), middle);
+    for (size_t left = run.count; left > 0;) {
+        size_t stay = count_from_end(array, middle, key_at(&run, left - 1));
+        size_t rest =
+            stay ? count_from_end(&run, left - 1, key_at(array, stay - 1) - (key_at(array, stay - 1) > INT64_MIN)) : 0;
 
         memmove(item_at(array, stay + left), item_at(array, stay), (middle - stay) * array->item_bytes);
-        memcpy(item_at(array, stay + left - 1), item_at(&run, left - 1), array->item_bytes);
+        memcpy(item_at(array, stay + rest), item_at(&run, rest), (left - rest) * array->item_bytes);
         middle = stay;
+        left = rest;
     }
     gw_release(run.items);
 }
