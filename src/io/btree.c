@@ -66,10 +66,29 @@ bool gw_btree_read_header(struct gw_btree *tree, struct gw_slice head)
     return tree->page_bytes >= 512 && tree->usable_bytes >= 480;
 }
 
+static inline uint64_t bytes_of_type(uint64_t type)
+{
+    static const uint8_t sizes[12] = {0, 1, 2, 3, 4, 6, 8, 8, 0, 0, 0, 0};
+
+    return GW_LIKELY(type < 12) ? sizes[type] : (type - 12) / 2;
+}
+
+// Types change from row to row with the sizes of their numbers, so they choose from a table, and not between branches.
+static inline int64_t integer_of_type(uint64_t type, const uint8_t *bytes)
+{
+    static const struct {
+        int64_t mask, constant;
+        unsigned shift;
+    } ways[] = {{0, GW_NULL}, {-1, 0, 56}, {-1, 0, 48},  {-1, 0, 40}, {-1, 0, 32},
+                {-1, 0, 16},  {-1, 0, 0},  {0, GW_NULL}, {0, 0},      {0, 1}};
+    size_t way = type < GW_COUNT_OF(ways) ? type : 0;
+
+    return ((int64_t)__builtin_bswap64(gw_load_word(bytes)) >> ways[way].shift & ways[way].mask) | ways[way].constant;
+}
+
 // A record lists the type of each field, and then their bytes. `end` is where its part on this page ends.
 static bool read_record(const struct walk *walk, const uint8_t *start, const uint8_t *end, int64_t id, int64_t *row)
 {
-    static const uint8_t sizes[12] = {0, 1, 2, 3, 4, 6, 8, 8, 0, 0, 0, 0};
     int64_t slots[GW_BTREE_MAX_COLUMNS + 2]; // the row id, an absent column, and then the fields
     const uint8_t *types = start;
     uint64_t header_bytes = take_varint(&types);
@@ -79,24 +98,22 @@ static bool read_record(const struct walk *walk, const uint8_t *start, const uin
     }
     const uint8_t *body = start + header_bytes;
 
-    for (int field = 0; field < walk->fields; field++) {
+    for (int field = 0, fields = walk->fields; field < fields; field++) {
         if (types >= start + header_bytes) {
             return false; // a column that was added later, whose default only SQLite knows
         }
-        uint64_t type = take_varint(&types);
-        uint64_t size = type < 12 ? sizes[type] : (type - 12) / 2;
+        uint64_t type = GW_LIKELY(*types < 0x80) ? *types++ : take_varint(&types);
+        uint64_t size = bytes_of_type(type);
 
         if (size > (size_t)(end - body)) {
             return false;
         }
-        slots[field + 2] = type >= 1 && type <= 6   ? (int64_t)__builtin_bswap64(gw_load_word(body)) >> (64 - 8 * size)
-                           : type == 8 || type == 9 ? (int64_t)type - 8
-                                                    : GW_NULL;
+        slots[field + 2] = integer_of_type(type, body);
         body += size;
     }
     slots[GW_BTREE_ROW_ID + 2] = id;
     slots[GW_BTREE_ABSENT + 2] = GW_NULL;
-    for (size_t column = 0; column < walk->tree->width; column++) {
+    for (size_t column = 0, width = walk->tree->width; column < width; column++) {
         row[column] = slots[walk->tree->places[column] + 2];
     }
     return true;
