@@ -98,8 +98,8 @@ struct turnstile {
 
 static void wait_for_turn(struct turnstile *turnstile, size_t ticket)
 {
-    // Most waits are shorter than falling asleep and being woken.
-    for (int tries = 0; tries < 200; tries++) {
+    // For the next in line, most waits are shorter than falling asleep and being woken. The others sleep at once.
+    for (int tries = 0; tries < 200 && ticket - turnstile->serving <= 1; tries++) {
         if (turnstile->serving == ticket) {
             return;
         }
