@@ -204,6 +204,21 @@ struct gw_context gw_context_at(struct gw_facts *facts, uint32_t thread, int64_t
     return context;
 }
 
+static int64_t own_surroundings_until_ns(const struct gw_facts *facts, uint32_t thread)
+{
+    const struct cursor *own = facts->host->cursors[thread];
+
+    return gw_min(own[GW_OPERATOR].until_ns, gw_min(own[GW_FRAME].until_ns, own[GW_RANGE].until_ns));
+}
+
+int64_t gw_surroundings_until_ns(struct gw_facts *facts, uint32_t thread)
+{
+    uint32_t main =
+        gw_is_worker(facts, thread) ? gw_main_thread(facts, facts->trace->threads.items[thread].process) : thread;
+
+    return gw_min(own_surroundings_until_ns(facts, thread), own_surroundings_until_ns(facts, main));
+}
+
 const struct gw_interval *gw_operator_at(struct gw_facts *facts, uint32_t thread, int64_t at_ns)
 {
     host_of(facts);

@@ -1,11 +1,19 @@
 #include "derive/phases.h"
 
 #include "base/sort.h"
+#include "derive/captures.h"
 #include "derive/framework.h"
 
 #define MAX_DEPTH 32 // of operators
 
+// All launches of a thread during this time are in this phase.
+struct spell {
+    struct gw_span time;
+    enum gw_phase phase;
+};
+
 struct gw_phasing {
+    struct spell *spells; // for each thread, the last that was found
     unsigned traits;
     bool *runs_backward; // for each thread
 };
@@ -24,6 +32,7 @@ static struct gw_phasing *find_phasing(struct gw_facts *facts)
     struct gw_phasing *phasing = GW_NEW(facts->pool, struct gw_phasing);
     bool *seen = GW_NEW_ARRAY(facts->pool, bool, gw_text_count(trace));
 
+    phasing->spells = GW_NEW_ARRAY(facts->pool, struct spell, trace->threads.count);
     phasing->runs_backward = GW_NEW_ARRAY(facts->pool, bool, trace->threads.count);
     GW_EACH (thread, trace->threads) {
         uint32_t index = GW_INDEX_OF(trace->threads, thread);
@@ -109,15 +118,38 @@ enum gw_phase gw_phase_of(struct gw_facts *facts, uint32_t thread, const struct 
 }
 
 // All that a server launches is its forward pass, also from a graph or with no operator.
-enum gw_phase gw_phase_of_op(struct gw_facts *facts, const struct gw_op *op)
+static enum gw_phase served(struct gw_facts *facts, enum gw_phase phase)
+{
+    return phase == GW_OTHER_PHASE && gw_serves(facts) ? GW_FORWARD_PHASE : phase;
+}
+
+static enum gw_phase find_phase_of_op(struct gw_facts *facts, const struct gw_op *op)
 {
     struct gw_context context = gw_context_of_op(facts, op);
-    enum gw_phase phase = gw_is_linked(facts, op) ? gw_phase_of(facts, gw_facts_of(facts, op)->thread, &context)
-                          : !op->has_owner        ? GW_OTHER_PHASE
-                          : context.traits & GW_IN_AUTOGRAD ? GW_BACKWARD_PHASE
-                                                            : GW_FORWARD_PHASE;
 
-    return phase == GW_OTHER_PHASE && gw_is_linked(facts, op) && gw_serves(facts) ? GW_FORWARD_PHASE : phase;
+    return gw_is_linked(facts, op) ? served(facts, gw_phase_of(facts, gw_facts_of(facts, op)->thread, &context))
+           : !op->has_owner        ? GW_OTHER_PHASE
+           : context.traits & GW_IN_AUTOGRAD ? GW_BACKWARD_PHASE
+                                             : GW_FORWARD_PHASE;
+}
+
+// A graph's op has surroundings of its own, and a launch that takes no time is not open on its thread.
+enum gw_phase gw_phase_of_op(struct gw_facts *facts, const struct gw_op *op)
+{
+    if (!gw_is_linked(facts, op) || gw_captured_as(facts, op) || GW_DURATION(gw_launch_of(facts, op)) == 0) {
+        return find_phase_of_op(facts, op);
+    }
+    uint32_t thread = gw_facts_of(facts, op)->thread;
+    struct spell *spell = &phasing_of(facts)->spells[thread];
+    int64_t at_ns = gw_owned_at_ns(facts, op);
+
+    if (!gw_span_has(spell->time, at_ns)) {
+        struct gw_context context = gw_context_at(facts, thread, at_ns);
+
+        spell->time = (struct gw_span){at_ns, gw_surroundings_until_ns(facts, thread)};
+        spell->phase = served(facts, gw_phase_of(facts, thread, &context));
+    }
+    return spell->phase;
 }
 
 static bool launches_during(const struct gw_facts *facts, uint32_t thread, struct gw_span span)
