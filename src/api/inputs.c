@@ -148,6 +148,8 @@ static struct gw_view *view_for(const struct reading *reading, struct gw_loaded 
     struct gw_facts *facts = gw_facts_of_input(session, loaded);
     uint64_t selection_hash = gw_hash_selection(0, gw_merge_selections(reading->task->selection, session->selection));
 
+    facts->options.threads = reading->threads;
+
     if (!loaded->view || loaded->selection_hash != selection_hash) {
         gw_pool_free(loaded->view_pool);
         loaded->view_pool = gw_pool_new(loaded->facts_pool);

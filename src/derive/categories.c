@@ -74,5 +74,6 @@ void gw_classify_ops(struct gw_facts *facts)
         bool owner_decides = owners_decide && verdict->category == GW_GEMM && !verdict->is_users;
 
         *own = (uint16_t)(stated != GW_NONE ? stated : owner_decides ? classify_product(facts, op) : verdict->category);
+        facts->communicates |= *own == GW_COMMUNICATION;
     }
 }

@@ -3,6 +3,18 @@
 #include "base/sort.h"
 #include "derive/captures.h"
 
+// Below this, starting a thread takes longer than it saves. A sanitizer should see the threads of small tests too.
+#ifdef GW_SANITIZED
+#define PARALLEL_FROM_OPS 100
+#else
+#define PARALLEL_FROM_OPS 20000
+#endif
+
+unsigned gw_threads_for(const struct gw_facts *facts, size_t op_count)
+{
+    return op_count >= PARALLEL_FROM_OPS && facts->options.threads > 1 ? facts->options.threads : 1;
+}
+
 static void list_members(struct gw_facts *facts)
 {
     const struct gw_trace *trace = facts->trace;

@@ -2,7 +2,8 @@
 // link, a step or a cause is the same however one looks at it.
 //
 // Each fact is derived once, when it is first asked for, by the file that declares it. All of them can be thrown away
-// and derived again, and after a failure they must be. They belong to one thread at a time.
+// and derived again, and after a failure they must be. They belong to one thread at a time, though others may read
+// those that have been derived.
 #pragma once
 
 #include "base/regex.h"
@@ -14,6 +15,7 @@ struct gw_derive_options {
     const struct gw_regex *step_marker; // NULL to find one
     const struct gw_gpu_table *gpus;    // hardware/gpus.h
     bool skips_gains;
+    unsigned threads;
 };
 
 struct gw_op_facts {
@@ -48,6 +50,7 @@ struct gw_facts {
     uint8_t **call_flags;             // for each thread and call
     gw_numbers *losses;               // for each process: when a launch lost its op, or collection was turned off
     int64_t captured_launches;        // into a graph, so that they never ran
+    bool communicates;                // some op does
     bool streams_wait;                // some call makes one wait
     int64_t notices[GW_NOTICE_KINDS]; // the trace's own, and those that linking raised
 
@@ -68,6 +71,9 @@ struct gw_facts {
 
 // Links each op to its launch and gives it a category. The facts live in `pool`, which should hold nothing else.
 struct gw_facts *gw_facts_new(struct gw_pool *pool, const struct gw_trace *trace, struct gw_derive_options options);
+
+// How many threads to use for a pass over so many ops.
+unsigned gw_threads_for(const struct gw_facts *facts, size_t op_count);
 
 static inline const struct gw_op_facts *gw_facts_of(const struct gw_facts *facts, const struct gw_op *op)
 {

@@ -27,6 +27,7 @@ static struct index index_calls(struct gw_pool *pool, const struct gw_trace *tra
     GW_EACH (thread, *threads) {
         const gw_intervals *calls = &trace->threads.items[*thread].intervals[GW_CALL];
 
+        GW_RESERVE(pool, index.places, index.places.count + calls->count);
         GW_EACH (call, *calls) {
             if (call->correlation != GW_NULL) {
                 *GW_APPEND(pool, index.places) = (struct place){call->correlation, *thread, GW_INDEX_OF(*calls, call)};

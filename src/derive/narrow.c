@@ -5,9 +5,13 @@
 static void select_ops(struct gw_gpu_view *gpu, const struct gw_sieve *sieve)
 {
     bool *selected = GW_NEW_ARRAY(gpu->view->pool, bool, gpu->device->ops.count);
+    struct gw_span time = gpu->windows ? gw_extent_of(&gpu->windows->spans) : GW_ALL_TIME;
 
     gpu->op_count = 0;
-    GW_EACH (op, gpu->device->ops) {
+    gpu->first_op = gw_ops_over_by(gpu->view->facts, gpu->device, time.start_ns);
+    gpu->end_op = GW_COUNT_UP_TO(gpu->device->ops, time.end_ns);
+    for (const struct gw_op *op = gpu->device->ops.items + gpu->first_op; op < gpu->device->ops.items + gpu->end_op;
+         op++) {
         struct gw_span touched = {op->start_ns, gw_max(op->end_ns, op->start_ns + 1)};
         bool kept = gw_counted_ns(gpu, touched) > 0 && (!sieve->keeps_op || sieve->keeps_op(sieve->context, op));
 
@@ -17,23 +21,39 @@ static void select_ops(struct gw_gpu_view *gpu, const struct gw_sieve *sieve)
     gpu->selected = selected;
 }
 
-static void add_gap(struct gw_gpu_view *gpu, struct gw_timeline *timeline, const struct gw_gap *gap,
-                    struct gw_span part)
+// As long as its gaps are a run of the device's own, a timeline refers to those, and has no capacity.
+static void add_gap(struct gw_gpu_view *gpu, struct gw_timeline *timeline, struct gw_gap *gap, struct gw_span part)
 {
-    if (gw_length_ns(part) > 0) {
-        *GW_APPEND(gpu->view->pool, timeline->gaps) =
-            (struct gw_gap){part.start_ns, part.end_ns, gap->previous, gap->next};
-        timeline->idle_ns += gw_length_ns(part);
+    struct gw_gap *shared = timeline->gaps.capacity == 0 && timeline->gaps.count > 0 ? timeline->gaps.items : NULL;
+
+    if (gw_length_ns(part) <= 0) {
+        return;
     }
+    timeline->idle_ns += gw_length_ns(part);
+    if (gw_length_ns(part) == GW_DURATION(gap) &&
+        (shared ? shared + timeline->gaps.count == gap : timeline->gaps.count == 0)) {
+        timeline->gaps.items = gap - timeline->gaps.count++;
+        return;
+    }
+    if (shared) {
+        timeline->gaps.items = NULL;
+        GW_RESERVE(gpu->view->pool, timeline->gaps, timeline->gaps.count + 1);
+        memcpy(timeline->gaps.items, shared, timeline->gaps.count * sizeof *shared);
+    }
+    *GW_APPEND(gpu->view->pool, timeline->gaps) = (struct gw_gap){part.start_ns, part.end_ns, gap->previous, gap->next};
 }
 
 static void select_gaps(struct gw_gpu_view *gpu, const struct gw_sieve *sieve, struct gw_timeline *timeline)
 {
     const gw_spans all_time = {(struct gw_span[]){GW_ALL_TIME}, 1, 1};
     const gw_spans *windows = gpu->windows ? &gpu->windows->spans : &all_time;
+    const struct gw_timeline *all = gw_device_timeline(gpu->view->facts, gpu->device);
+    size_t earlier = GW_COUNT_UP_TO(all->gaps, gw_extent_of(windows).start_ns);
+    size_t end = GW_COUNT_UP_TO(all->gaps, gw_extent_of(windows).end_ns);
     size_t first = 0;
 
-    GW_EACH (gap, gw_device_timeline(gpu->view->facts, gpu->device)->gaps) {
+    for (size_t place = earlier - (earlier > 0); place < end; place++) {
+        struct gw_gap *gap = &all->gaps.items[place];
         struct gw_span part =
             sieve->part_of_gap ? sieve->part_of_gap(sieve->context, gpu->device, gap) : GW_SPAN_OF(gap);
 
@@ -91,11 +111,16 @@ static struct gw_steps *select_steps(const struct gw_gpu_view *gpu)
     return steps;
 }
 
-void gw_narrow(struct gw_gpu_view *gpu, struct gw_sieve sieve)
+static void select_time(struct gw_gpu_view *gpu, struct gw_sieve sieve)
 {
     gpu->windows = sieve.windows;
     select_ops(gpu, &sieve);
     gpu->timeline = select_timeline(gpu, &sieve);
+}
+
+void gw_narrow(struct gw_gpu_view *gpu, struct gw_sieve sieve)
+{
+    select_time(gpu, sieve);
     gpu->steps = select_steps(gpu);
 }
 
@@ -128,7 +153,7 @@ void gw_narrow_to_steady_steps(struct gw_gpu_view *gpu, struct gw_gpu_view *whol
         }
     }
     *cover = gw_cover_of(pool, windows);
-    gw_narrow(gpu, (struct gw_sieve){cover, is_shown, .context = whole});
+    select_time(gpu, (struct gw_sieve){cover, whole->selected ? is_shown : NULL, .context = whole});
     gpu->steps = steady;
 }
 

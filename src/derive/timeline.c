@@ -52,6 +52,14 @@ const struct gw_timeline *gw_device_timeline(struct gw_facts *facts, const struc
     return &facts->timelines[GW_INDEX_OF(trace->devices, device)];
 }
 
+size_t gw_ops_over_by(struct gw_facts *facts, const struct gw_device *device, int64_t at_ns)
+{
+    const struct gw_timeline *timeline = gw_device_timeline(facts, device);
+    size_t begun = GW_COUNT_UP_TO(timeline->gaps, at_ns - 1);
+
+    return begun ? GW_COUNT_UP_TO(device->ops, timeline->gaps.items[begun - 1].start_ns) : 0;
+}
+
 // From when the GPU may have run something that the trace lacks, before the launch that ends the gap.
 static int64_t unrecorded_from_ns(const struct gw_facts *facts, const struct gw_gap *gap,
                                   const struct gw_interval *call)

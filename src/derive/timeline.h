@@ -17,6 +17,9 @@ struct gw_timeline {
 
 const struct gw_timeline *gw_device_timeline(struct gw_facts *facts, const struct gw_device *device);
 
+// The place of an op of the device, such that all before it had ended before this instant.
+size_t gw_ops_over_by(struct gw_facts *facts, const struct gw_device *device, int64_t at_ns);
+
 static inline int64_t gw_wall_ns(const struct gw_timeline *timeline)
 {
     return timeline->busy_ns + timeline->idle_ns;

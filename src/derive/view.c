@@ -9,7 +9,8 @@ struct gw_view *gw_view_new(struct gw_pool *pool, struct gw_facts *facts, int64_
                              .gpu_of_device = GW_NEW_ARRAY(pool, struct gw_gpu_view *, trace->devices.count)};
     GW_EACH (each, trace->devices) {
         if (device == GW_NULL || each->number == device) {
-            *GW_APPEND(pool, view->gpus) = (struct gw_gpu_view){view, each, .op_count = each->ops.count};
+            *GW_APPEND(pool, view->gpus) =
+                (struct gw_gpu_view){view, each, .op_count = each->ops.count, .end_op = each->ops.count};
         }
     }
     GW_EACH (gpu, view->gpus) {

@@ -11,6 +11,7 @@ struct gw_gpu_view {
     const struct gw_device *device;
     const bool *selected;     // for each of the device's ops; NULL for all
     size_t op_count;          // of those
+    size_t first_op, end_op;  // none is selected outside these places
     struct gw_cover *windows; // the time that counts; NULL for all
 
     // Behind the functions below.
@@ -52,7 +53,7 @@ static inline bool gw_shows_op(const struct gw_gpu_view *gpu, const struct gw_op
 // The first selected op from this one on, or NULL.
 static inline const struct gw_op *gw_shown_from(const struct gw_gpu_view *gpu, const struct gw_op *op)
 {
-    const struct gw_op *end = gpu->device->ops.items + gpu->device->ops.count;
+    const struct gw_op *end = gpu->device->ops.items + gpu->end_op;
 
     while (op < end && !gw_shows_op(gpu, op)) {
         op++;
@@ -61,8 +62,9 @@ static inline const struct gw_op *gw_shown_from(const struct gw_gpu_view *gpu, c
 }
 
 // A loop over the selected ops, by start.
-#define GW_EACH_OP(op, gpu) \
-    for (const struct gw_op *op = gw_shown_from(gpu, (gpu)->device->ops.items); op; op = gw_shown_from(gpu, op + 1))
+#define GW_EACH_OP(op, gpu)                                                                           \
+    for (const struct gw_op *op = gw_shown_from(gpu, (gpu)->device->ops.items + (gpu)->first_op); op; \
+         op = gw_shown_from(gpu, op + 1))
 
 static inline gw_launched_ops gw_ops_by_launch(struct gw_pool *pool, const struct gw_gpu_view *gpu)
 {

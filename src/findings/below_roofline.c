@@ -87,6 +87,7 @@ const struct gw_rule gw_below_roofline_rule = {
     .id = "below-roofline",
     .min_percent = 10,
     .examine = examine,
+    .examines_apart = true,
     .state_bytes = sizeof(int64_t *), // each roof's cost
     .assumes =
         "Those operators come half way to what good kernels reach; at best all the way, and at worst not at all.",

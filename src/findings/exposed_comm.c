@@ -28,6 +28,7 @@ const struct gw_rule gw_exposed_comm_rule = {
     .min_percent = 5,
     .explains = GW_BY_COMMUNICATION,
     .examine = examine,
+    .examines_apart = true,
     .assumes = "Compute does not wait for communication until the step's end.",
     .effects = GW_HIDDEN_COMMUNICATION,
     .describe = describe,

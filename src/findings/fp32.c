@@ -107,6 +107,7 @@ const struct gw_rule gw_fp32_rule = {
     .id = "fp32",
     .min_percent = 10,
     .examine = examine,
+    .examines_apart = true,
     .state_bytes = sizeof(struct state),
     .settle = settle,
     .assumes = "In 16 bits, attention runs 4 to 14 times as fast, other FP32 kernels 2 to 10, TF32 ones 1.25 to 2.5, "

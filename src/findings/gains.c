@@ -1,6 +1,7 @@
 // What each finding's fix would gain, by a replay. A fix may only move the bottleneck, and gain little alone.
 #include <math.h>
 
+#include "base/parallel.h"
 #include "base/sort.h"
 #include "derive/narrow.h"
 #include "findings/rule.h"
@@ -30,7 +31,7 @@ const char *gw_prediction_in_words(struct gw_pool *pool, const char *subject, in
 
 static const char *why_unpredictable(const struct gw_inquiry *inquiry)
 {
-    int64_t unlinked_ns = 0;
+
     int64_t between_migrations_ns = 0;
 
     if (inquiry->focus->run == GW_CAPTURE || inquiry->wall_ns == 0) {
@@ -40,11 +41,7 @@ static const char *why_unpredictable(const struct gw_inquiry *inquiry)
         return NULL;
     }
     GW_EACH (gpu, inquiry->view->gpus) {
-        GW_EACH_OP (op, gpu) {
-            unlinked_ns += gw_is_linked(inquiry->facts, op) || gw_work_of(inquiry->trace, op)->migration
-                               ? 0
-                               : gw_budget_ns(gpu, op);
-        }
+
         for (size_t i = 0; inquiry->idle.reason_ns[GW_UNLINKED] > 0 && i < gw_timeline_of(gpu)->gaps.count; i++) {
             const struct gw_gap *gap = &gw_timeline_of(gpu)->gaps.items[i];
 
@@ -57,7 +54,7 @@ static const char *why_unpredictable(const struct gw_inquiry *inquiry)
     }
     bool lacks_launches = gw_ratio(inquiry->idle.reason_ns[GW_UNLINKED] - between_migrations_ns, inquiry->wall_ns) >
                               MAX_UNEXPLAINED_SHARE ||
-                          gw_ratio(unlinked_ns, inquiry->busy_ns) > MAX_UNLINKED_SHARE;
+                          gw_ratio(inquiry->unlinked_ns, inquiry->busy_ns) > MAX_UNLINKED_SHARE;
 
     return lacks_launches ? "the trace lacks the launches of its ops" : NULL;
 }
@@ -101,6 +98,9 @@ struct predicting {
     const struct gw_inquiry *inquiry;
     gw_scripts scripts;
     bool is_sampled;
+    struct gw_outcome (*after)[GW_OUTLOOKS]; // for each finding
+    const struct gw_change *earlier;         // the fix that is made before each finding's own, or NULL
+    bool *is_wanted;                         // for each finding, whether to replay it
 };
 
 // The sample serves only if it has its due part of each finding's cost.
@@ -186,26 +186,41 @@ static const char *in_words(const struct predicting *predicting, struct gw_outco
         by_step ? before.step_ns : before.focus_ns / parts, after_ns);
 }
 
-static void replay_outlooks(const struct predicting *predicting, const struct gw_change *const *changes, size_t count,
-                            struct gw_outcome after[GW_OUTLOOKS])
+static void replay_outlook(void *context, size_t index)
 {
-    bool is_estimated = gw_is_estimated(changes[count - 1]);
+    const struct predicting *predicting = context;
+    size_t place = index / GW_OUTLOOKS;
+    enum gw_outlook outlook = (enum gw_outlook)(index % GW_OUTLOOKS);
+    const struct gw_change *both[] = {predicting->earlier,
+                                      change_of(predicting->inquiry, &predicting->inquiry->findings.items[place])};
+    bool is_estimated = predicting->is_wanted[place] && gw_is_estimated(both[1]);
 
-    for (enum gw_outlook outlook = 0; outlook < GW_OUTLOOKS; outlook++) {
-        after[outlook] = outlook == GW_LIKELY_CASE || is_estimated ? replay(predicting, changes, count, outlook)
-                                                                   : after[GW_LIKELY_CASE];
+    if (is_estimated || (predicting->is_wanted[place] && outlook == GW_LIKELY_CASE)) {
+        struct gw_outcome after = replay(predicting, both + !both[0], both[0] ? 2 : 1, outlook);
+
+        for (enum gw_outlook each = outlook; each < (is_estimated ? outlook + 1 : GW_OUTLOOKS); each++) {
+            predicting->after[place][each] = after;
+        }
     }
 }
 
-static struct gw_outcome predict(const struct predicting *predicting, struct gw_finding *finding)
+// A replay reads only its scripts, so they all run side by side.
+static void replay_wanted(struct predicting *predicting)
+{
+    const struct gw_inquiry *inquiry = predicting->inquiry;
+
+    gw_parallel_for(gw_threads_for(inquiry->facts, (size_t)inquiry->ops), inquiry->findings.count * GW_OUTLOOKS,
+                    replay_outlook, predicting);
+}
+
+static void predict(const struct predicting *predicting, struct gw_finding *finding,
+                    const struct gw_outcome after[GW_OUTLOOKS])
 {
     const struct gw_change *change = change_of(predicting->inquiry, finding);
     struct gw_outcome before = replay(predicting, NULL, 0, GW_LIKELY_CASE);
-    struct gw_outcome after[GW_OUTLOOKS];
     bool is_inflated = change->effects & (GW_AS_GRAPHS | GW_WITHOUT(GW_LONG_WORK)) &&
                        gw_has_recorded(predicting->inquiry->trace, GW_RECORD_FRAMES);
 
-    replay_outlooks(predicting, &change, 1, after);
     finding->gain_ns = before.focus_ns - after[GW_LIKELY_CASE].focus_ns;
     finding->gain_low_ns = before.focus_ns - after[GW_WORST_CASE].focus_ns;
     finding->gain_high_ns = before.focus_ns - after[GW_BEST_CASE].focus_ns;
@@ -215,23 +230,30 @@ static struct gw_outcome predict(const struct predicting *predicting, struct gw_
                                     is_inflated ? gw_format(predicting->inquiry->pool, "; %s inflates this gain too",
                                                             gw_frames_option(predicting->inquiry->facts))
                                                 : "");
-    return after[GW_LIKELY_CASE];
 }
 
-static void try_after_best(const struct predicting *predicting, struct gw_finding *finding,
-                           struct gw_outcome after_best)
+// Those that gain far less than they cost are tried again, after the best.
+static void try_after_best(struct predicting *predicting, struct gw_outcome after_best)
 {
-    const struct gw_finding *best = predicting->inquiry->findings.items;
-    const struct gw_change *both[] = {change_of(predicting->inquiry, best), change_of(predicting->inquiry, finding)};
-    struct gw_outcome after[GW_OUTLOOKS];
+    const struct gw_inquiry *inquiry = predicting->inquiry;
+    const struct gw_finding *best = inquiry->findings.items;
 
-    replay_outlooks(predicting, both, 2, after);
-    if (after_best.focus_ns - after[GW_LIKELY_CASE].focus_ns >
-        gw_max(2 * finding->gain_ns, predicting->inquiry->wall_ns / 100)) {
-        finding->prediction =
-            gw_format(predicting->inquiry->pool, "It gains %s alone. After %s, %s.",
-                      100 * finding->gain_ns < predicting->inquiry->wall_ns ? "next to nothing" : "little", best->id,
-                      in_words(predicting, after_best, after, false));
+    predicting->earlier = change_of(inquiry, best);
+    GW_EACH (finding, inquiry->findings) {
+        predicting->is_wanted[GW_INDEX_OF(inquiry->findings, finding)] =
+            finding != best && finding->gain_ns != GW_NULL && 4 * finding->gain_ns < finding->cost_ns;
+    }
+    replay_wanted(predicting);
+    GW_EACH (finding, inquiry->findings) {
+        const struct gw_outcome *after = predicting->after[GW_INDEX_OF(inquiry->findings, finding)];
+
+        if (predicting->is_wanted[GW_INDEX_OF(inquiry->findings, finding)] &&
+            after_best.focus_ns - after[GW_LIKELY_CASE].focus_ns >
+                gw_max(2 * finding->gain_ns, inquiry->wall_ns / 100)) {
+            finding->prediction = gw_format(inquiry->pool, "It gains %s alone. After %s, %s.",
+                                            100 * finding->gain_ns < inquiry->wall_ns ? "next to nothing" : "little",
+                                            best->id, in_words(predicting, after_best, after, false));
+        }
     }
 }
 
@@ -249,33 +271,52 @@ static int by_gain(const void *a, const void *b, void *context)
     return order ? order : gw_compare_text(first->id, second->id);
 }
 
+static void rank_findings(struct gw_inquiry *inquiry)
+{
+    gw_sort(inquiry->pool, inquiry->findings.items, inquiry->findings.count, sizeof(struct gw_finding), by_gain,
+            inquiry);
+}
+
+static void predict_and_rank(struct gw_inquiry *inquiry, bool *is_wanted)
+{
+    struct predicting predicting = prepare(inquiry);
+    struct gw_outcome after_best = {INT64_MAX};
+
+    predicting.is_wanted = is_wanted;
+    predicting.after = gw_allocate(inquiry->pool, inquiry->findings.count, sizeof *predicting.after);
+    replay_wanted(&predicting);
+    for (size_t i = 0; i < inquiry->findings.count; i++) {
+        const struct gw_outcome *after = predicting.after[i];
+
+        if (is_wanted[i]) {
+            predict(&predicting, &inquiry->findings.items[i], after);
+            after_best = after[GW_LIKELY_CASE].focus_ns < after_best.focus_ns ? after[GW_LIKELY_CASE] : after_best;
+        }
+    }
+    rank_findings(inquiry);
+    if (inquiry->findings.items[0].gain_ns > 0) {
+        try_after_best(&predicting, after_best);
+    }
+}
+
 void gw_predict_gains(struct gw_inquiry *inquiry)
 {
-    struct gw_outcome after_best = {INT64_MAX};
-    struct predicting predicting = {NULL};
+    bool *is_wanted = GW_NEW_ARRAY(inquiry->pool, bool, inquiry->findings.count);
+    bool is_any_wanted = false;
 
     inquiry->why_unpredictable = why_unpredictable(inquiry);
     GW_EACH (finding, inquiry->findings) {
+        bool has_fix = !inquiry->facts->options.skips_gains && change_of(inquiry, finding)->assumes;
+
         finding->gain_ns = finding->gain_low_ns = finding->gain_high_ns = GW_NULL;
-        if (inquiry->facts->options.skips_gains || !change_of(inquiry, finding)->assumes) {
-            continue;
-        }
-        if (inquiry->why_unpredictable) {
+        if (has_fix && inquiry->why_unpredictable) {
             finding->prediction = gw_format(inquiry->pool, "Unknown, since %s.", inquiry->why_unpredictable);
-        } else {
-            predicting = predicting.inquiry ? predicting : prepare(inquiry);
-            struct gw_outcome after = predict(&predicting, finding);
-
-            after_best = after.focus_ns < after_best.focus_ns ? after : after_best;
         }
+        is_any_wanted |= is_wanted[GW_INDEX_OF(inquiry->findings, finding)] = has_fix && !inquiry->why_unpredictable;
     }
-    gw_sort(inquiry->pool, inquiry->findings.items, inquiry->findings.count, sizeof(struct gw_finding), by_gain,
-            inquiry);
-    for (size_t i = 1; i < inquiry->findings.count && inquiry->findings.items[0].gain_ns > 0; i++) {
-        struct gw_finding *finding = &inquiry->findings.items[i];
-
-        if (finding->gain_ns != GW_NULL && 4 * finding->gain_ns < finding->cost_ns) {
-            try_after_best(&predicting, finding, after_best);
-        }
+    if (is_any_wanted) {
+        predict_and_rank(inquiry, is_wanted);
+    } else {
+        rank_findings(inquiry);
     }
 }

@@ -1,6 +1,7 @@
-
-
+// Takes each op and each gap of the focus past the rules.
+#include "base/parallel.h"
 #include "findings/rule.h"
+#include "hardware/roofline.h"
 
 // In the order in which they may claim idle time.
 static const struct gw_rule *const rules[] = {
@@ -35,6 +36,8 @@ static const struct gw_rule *const rules[] = {
     &gw_small_collectives_rule,
 };
 
+_Static_assert(GW_COUNT_OF(rules) <= 64, "a set of rules is a word");
+
 // Takes the time from the rule's reasons, those with a name of their own first.
 static void take(struct gw_account *account, struct gw_idle_case *idle, int64_t time_ns)
 {
@@ -54,15 +57,13 @@ static void take(struct gw_account *account, struct gw_idle_case *idle, int64_t 
     }
 }
 
-static void offer_gap(struct gw_inquiry *inquiry, struct gw_idle_case *idle)
+// `claimants` has a bit for each rule that may take some of its reasons.
+static void offer_gap(struct gw_inquiry *inquiry, struct gw_idle_case *idle, uint64_t claimants)
 {
     idle->left = idle->whole;
-    GW_EACH (account, inquiry->accounts) {
+    for (uint64_t rest = claimants; rest; rest &= rest - 1) {
+        struct gw_account *account = &inquiry->accounts.items[__builtin_ctzll(rest)];
         const struct gw_rule *rule = account->rule;
-
-        if (!(rule->reasons & idle->whole.reasons)) {
-            continue;
-        }
         int64_t charged_ns = account->time_ns;
         int64_t claimed_ns = rule->claim ? rule->claim(account, idle) : gw_idle_ns(&idle->left, rule->reasons);
 
@@ -78,32 +79,84 @@ static void offer_gap(struct gw_inquiry *inquiry, struct gw_idle_case *idle)
 
 static void inquire_into_idle_time(struct gw_inquiry *inquiry, struct gw_gpu_view *gpu)
 {
+    uint64_t claimants_of[GW_REASONS] = {0};
+
+    for (size_t i = 0; i < GW_COUNT_OF(rules); i++) {
+        for (unsigned rest = rules[i]->reasons & GW_ALL_REASONS; rest; rest &= rest - 1) {
+            claimants_of[__builtin_ctz(rest)] |= UINT64_C(1) << i;
+        }
+    }
     GW_EACH (gap, gw_timeline_of(gpu)->gaps) {
         struct gw_idle_case idle = {gpu, gap, .next = gw_op_after(inquiry->trace, gap)};
+        uint64_t claimants = 0;
 
         gw_explain_gap(inquiry->facts, gap, &idle.whole);
         for (unsigned rest = idle.whole.reasons; rest; rest &= rest - 1) {
             enum gw_reason reason = (enum gw_reason)__builtin_ctz(rest);
 
             gw_add_idle(&inquiry->idle, reason, idle.whole.reason_ns[reason]);
+            claimants |= claimants_of[reason];
         }
-        offer_gap(inquiry, &idle);
+        offer_gap(inquiry, &idle, claimants);
     }
 }
 
-static void inquire_into_busy_time(struct gw_inquiry *inquiry, struct gw_gpu_view *gpu)
+static void sum_busy_time(struct gw_inquiry *inquiry, struct gw_gpu_view *gpu)
 {
+    int64_t busy_ns = 0;
+    int64_t graph_ops = 0;
+
     GW_EACH_OP (op, gpu) {
-        inquiry->busy_ns += gw_budget_ns(gpu, op);
+        busy_ns += gw_budget_ns(gpu, op);
         inquiry->category_ns[gw_category_of(inquiry->facts, op)] += gw_budget_ns(gpu, op);
-        inquiry->ops++;
-        inquiry->graph_ops += gw_in_graph(inquiry->facts, op) || op->kind == GW_GRAPH;
-    }
-    GW_EACH (account, inquiry->accounts) {
-        if (account->rule->examine) {
-            account->rule->examine(account, gpu);
+        graph_ops += gw_in_graph(inquiry->facts, op) || op->kind == GW_GRAPH;
+        if (!gw_is_linked(inquiry->facts, op) && !gw_work_of(inquiry->trace, op)->migration) {
+            inquiry->unlinked_ns += gw_budget_ns(gpu, op);
         }
     }
+    inquiry->busy_ns += busy_ns;
+    inquiry->graph_ops += graph_ops;
+    inquiry->ops += (int64_t)gpu->op_count;
+}
+
+struct visit {
+    struct gw_inquiry *inquiry;
+    struct gw_gpu_view *gpu;
+};
+
+// The first task has all that asks about the host. Each of the others is a rule that examines apart.
+static void run_task(void *context, size_t task)
+{
+    const struct visit *visit = context;
+
+    if (task > 0) {
+        struct gw_account *shared = &visit->inquiry->accounts.items[task - 1];
+
+        if (shared->rule->examines_apart) {
+            struct gw_account own = *shared; // so that no two threads write to one line of the cache
+
+            own.rule->examine(&own, visit->gpu);
+            *shared = own;
+        }
+        return;
+    }
+    for (size_t i = 0; i < GW_COUNT_OF(rules); i++) {
+        if (rules[i]->examine && !rules[i]->examines_apart) {
+            rules[i]->examine(&visit->inquiry->accounts.items[i], visit->gpu);
+        }
+    }
+    inquire_into_idle_time(visit->inquiry, visit->gpu);
+}
+
+static void inquire_into(struct gw_inquiry *inquiry, struct gw_gpu_view *gpu)
+{
+    sum_busy_time(inquiry, gpu);
+    // The rules that examine apart may read these, and so must find them made.
+    gw_limits_of(inquiry->facts, gpu->device);
+    gw_roofline_of(inquiry->view);
+    gw_framework_of(inquiry->facts);
+    gw_parallel_for(gw_threads_for(inquiry->facts, gpu->op_count), 1 + GW_COUNT_OF(rules), run_task,
+                    &(struct visit){inquiry, gpu});
 }
 
 static void find_bottleneck(struct gw_inquiry *inquiry)
@@ -191,9 +244,7 @@ const struct gw_inquiry *gw_inquire(struct gw_view *view)
     struct gw_inquiry *inquiry = open_inquiry(view);
 
     GW_EACH (gpu, inquiry->view->gpus) {
-        inquire_into_busy_time(inquiry, gpu);
-
-        inquire_into_idle_time(inquiry, gpu);
+        inquire_into(inquiry, gpu);
     }
     find_bottleneck(inquiry);
     GW_EACH (account, inquiry->accounts) {

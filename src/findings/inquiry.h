@@ -55,6 +55,7 @@ struct gw_inquiry {
     enum gw_bottleneck bottleneck;
     int64_t spent_ns[GW_BOTTLENECKS];
     int64_t busy_ns, ops, graph_ops;
+    int64_t unlinked_ns; // the budget of ops that should have a launch, and have none
     struct gw_idle idle;
     int64_t *category_ns; // the budget
     GW_VECTOR(struct gw_account) accounts;

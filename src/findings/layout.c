@@ -37,6 +37,7 @@ const struct gw_rule gw_layout_rule = {
     .id = "layout",
     .min_percent = 2,
     .examine = examine,
+    .examines_apart = true,
     .state_bytes = sizeof(struct gw_map), // whether each name transposes
     .assumes = "Between half and all of the transposes are gone, and no other kernel changes.",
     .describe = describe,

@@ -82,6 +82,7 @@ const struct gw_rule gw_low_occupancy_rule = {
     .id = "low-occupancy",
     .min_percent = 5,
     .examine = examine,
+    .examines_apart = true,
     .assumes = "Those kernels get faster in step with their threads, until half of each unit is full. Larger blocks "
                "may do better, and fewer registers may gain nothing.",
     .describe = describe,

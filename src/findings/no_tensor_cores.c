@@ -60,6 +60,7 @@ const struct gw_rule gw_no_tensor_cores_rule = {
     .id = "no-tensor-cores",
     .min_percent = 10,
     .examine = examine,
+    .examines_apart = true,
     .assumes = "Those kernels run 1.5 to 8 times as fast.",
     .describe = describe,
     .fix_in_jax = "If accuracy allows, compute in jnp.bfloat16, or lower jax_default_matmul_precision.",

@@ -28,6 +28,9 @@ struct gw_rule {
 
     // Busy time.
     void (*examine)(struct gw_account *account, struct gw_gpu_view *gpu);
+    // On a thread of its own. It may then read ops, their categories and budgets, the GPU's limits, the roofline and
+    // the framework, but ask nothing of the host, and claim no idle time.
+    bool examines_apart;
 
     size_t state_bytes;
     void (*settle)(struct gw_account *account); // once all is gathered

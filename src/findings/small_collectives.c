@@ -109,6 +109,7 @@ const struct gw_rule gw_small_collectives_rule = {
     .id = "small-collectives",
     .min_percent = 5,
     .examine = examine,
+    .examines_apart = true,
     .state_bytes = sizeof(struct state),
     .settle = settle,
     .assumes = "At best, large collectives reach half of the host link's rate and small ones take a tenth of their "

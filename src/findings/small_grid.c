@@ -53,6 +53,7 @@ const struct gw_rule gw_small_grid_rule = {
     .id = "small-grid",
     .min_percent = 5,
     .examine = examine,
+    .examines_apart = true,
     .assumes = "The work spreads over the whole GPU, at between an eighth and all of the ideal speed.",
     .describe = describe,
 };

@@ -148,6 +148,7 @@ const struct gw_rule gw_unfused_rule = {
     .id = "unfused",
     .min_percent = 5,
     .examine = examine,
+    .examines_apart = true,
     .state_bytes = sizeof(struct state),
     .assumes = "In each run the longest kernel stays, and up to 60% of the others' time, on the GPU and on the host.",
     .effects = GW_FUSES,

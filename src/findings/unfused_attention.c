@@ -58,6 +58,7 @@ const struct gw_rule gw_unfused_attention_rule = {
     .id = "unfused-attention",
     .min_percent = 5,
     .examine = examine,
+    .examines_apart = true,
     .assumes = "One kernel does it in between a quarter and all of the two products' time.",
     .effects = GW_FUSES,
     .describe = describe,

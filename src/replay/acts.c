@@ -170,7 +170,7 @@ static void play_op(struct gw_player *player, uint32_t index)
 {
     const struct gw_script *script = player->script;
     const struct gw_act *op = &script->acts.items[index];
-    double left = player->left_of_op ? (double)player->left_of_op[op->source] : 1;
+    double left = player->left_of_op ? (double)player->left_of_op[op->source - script->first_op] : 1;
     int64_t start_ns = op->last == GW_NO_EDGE ? op->start_ns : GW_NULL;
     int place = hiding_place(player, op);
 

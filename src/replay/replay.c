@@ -48,7 +48,12 @@ static const float *shorten_ops(struct gw_pool *pool, const struct gw_part *part
             }
         }
         for (size_t j = 0; j < part->changes[i]->ops.count; j++) {
-            float *own = &left[part->changes[i]->ops.items[j].op];
+            size_t place = part->changes[i]->ops.items[j].op - part->script->first_op;
+
+            if (place >= part->script->op_count) {
+                continue;
+            }
+            float *own = &left[place];
             float share = part->changes[i]->ops.items[j].estimate.left[outlook];
 
             *own = part->changes[i]->compounds ? *own * share : share < *own ? share : *own;
@@ -64,8 +69,9 @@ static const float *shorten_launches(struct gw_pool *pool, const struct gw_scrip
 
     GW_EACH (act, script->acts) {
         left[GW_INDEX_OF(script->acts, act)] = act->kind == GW_CALLS && act->flags & GW_ACT_LAUNCHES ? 0 : 1;
-        if (act->kind == GW_RUNS && act->cause != GW_NONE && left_of_op[act->source] > left[act->cause]) {
-            left[act->cause] = left_of_op[act->source];
+        if (act->kind == GW_RUNS && act->cause != GW_NONE &&
+            left_of_op[act->source - script->first_op] > left[act->cause]) {
+            left[act->cause] = left_of_op[act->source - script->first_op];
         }
     }
     return left;
@@ -134,7 +140,7 @@ static void settle(struct meeting *meeting)
     GW_EACH (arrival, meeting->arrivals) {
         const struct gw_player *player = arrival->player;
         const struct gw_act *op = &player->script->acts.items[arrival->act];
-        double left = player->left_of_op ? (double)player->left_of_op[op->source] : 1;
+        double left = player->left_of_op ? (double)player->left_of_op[op->source - player->script->first_op] : 1;
         int64_t start_ns = player->times[arrival->act].end_ns - gw_scaled_ns(GW_DURATION(op), left);
 
         moved_ns = gw_max(moved_ns, start_ns + gw_scaled_ns(transfer_ns, left) - op->end_ns);

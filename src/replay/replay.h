@@ -35,7 +35,7 @@ struct gw_player {
     const struct gw_script *script;
     unsigned effects;
     double residues[GW_CHORES], pause_residue, host_share;
-    const float *left_of_op;     // by its id; NULL for all ones
+    const float *left_of_op;     // by its id, from the script's first; NULL for all ones
     const float *left_of_launch; // by its act; likewise
 
     struct gw_span *times; // for each act

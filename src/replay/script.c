@@ -168,7 +168,7 @@ static void add_meetings(struct gw_writing *writing, const struct gw_device *dev
     GW_VECTOR(struct family) families = {0};
     struct gw_map family_of_key = {0};
 
-    for (int pass = 0; pass < (families.count ? 2 : 1); pass++) {
+    for (int pass = 0; writing->facts->communicates && pass < 2; pass++) {
         GW_EACH (op, device->ops) {
             if (gw_category_of(writing->facts, op) != GW_COMMUNICATION) {
                 continue;
@@ -219,10 +219,10 @@ static void add_ops(struct gw_writing *writing, const struct gw_device *device, 
     }
 }
 
-static gw_ops ops_during(const struct gw_device *device, struct gw_span time)
+static gw_ops ops_during(struct gw_facts *facts, const struct gw_device *device, struct gw_span time)
 {
     size_t end = GW_COUNT_UP_TO(device->ops, time.end_ns);
-    size_t first = 0;
+    size_t first = gw_ops_over_by(facts, device, time.start_ns);
 
     while (first < end && device->ops.items[first].end_ns < time.start_ns) {
         first++;
@@ -243,7 +243,7 @@ void gw_list_acts(struct gw_writing *writing)
     }
     writing->ops_of_device = GW_NEW_ARRAY(writing->scratch, gw_ops, members->devices.count);
     for (size_t i = 0; i < members->devices.count; i++) {
-        writing->ops_of_device[i] = ops_during(&devices[members->devices.items[i]], writing->time);
+        writing->ops_of_device[i] = ops_during(writing->facts, &devices[members->devices.items[i]], writing->time);
         most_acts += 2 * writing->ops_of_device[i].count;
         mark_waiting_launches(writing, &devices[members->devices.items[i]], &writing->ops_of_device[i]);
     }
@@ -289,18 +289,30 @@ static struct gw_span time_of(const struct gw_focus *focus, uint32_t process)
     return time;
 }
 
+static void note_ids(const struct gw_writing *writing, size_t *first_op, size_t *end_op)
+{
+    for (size_t i = 0; i < writing->facts->members[writing->process].devices.count; i++) {
+        size_t first = gw_op_id(writing->trace, writing->ops_of_device[i].items);
+
+        *first_op = gw_min_size(*first_op, first);
+        *end_op = gw_max_size(*end_op, first + writing->ops_of_device[i].count);
+    }
+}
+
 gw_scripts gw_write_scripts(struct gw_pool *pool, const struct gw_focus *focus)
 {
     GW_SCRATCH struct gw_pool *shared = gw_pool_new(focus->view->pool);
     const struct gw_trace *trace = focus->view->trace;
     uint32_t *act_of_op = GW_NEW_ARRAY(shared, uint32_t, trace->ops.count);
     uint32_t **act_of_call = GW_NEW_ARRAY(shared, uint32_t *, trace->threads.count);
+    size_t first_op = trace->ops.count;
+    size_t end_op = 0;
     gw_scripts scripts = {0};
 
     for (uint32_t process = 0; process < trace->processes.count; process++) {
         GW_SCRATCH struct gw_pool *scratch = gw_pool_new(shared);
         struct gw_span time = time_of(focus, process);
-        struct gw_script script = {time.start_ns, .op_count = trace->ops.count};
+        struct gw_script script = {time.start_ns};
         struct gw_writing writing = {pool, scratch, focus->view->facts, trace,      focus, process, &script,
                                      time, NULL,    act_of_op,          act_of_call};
 
@@ -310,7 +322,12 @@ gw_scripts gw_write_scripts(struct gw_pool *pool, const struct gw_focus *focus)
             gw_sort_host_work(&writing);
             gw_place_probes(&writing);
             *GW_APPEND(pool, scripts) = script;
+            note_ids(&writing, &first_op, &end_op);
         }
+    }
+    GW_EACH (script, scripts) {
+        script->first_op = first_op;
+        script->op_count = end_op - first_op;
     }
     return scripts;
 }

@@ -86,7 +86,7 @@ struct gw_script {
 
     GW_VECTOR(struct gw_probe) probes; // by device and time
     gw_stretches focus, steps;         // the second has those of the main kind
-    size_t op_count;                   // of the trace
+    size_t first_op, op_count;         // the stretch of ids in which the ops of all the view's scripts lie
 };
 
 // One for each of the view's processes that has a device.
