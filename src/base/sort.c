@@ -89,17 +89,10 @@ static size_t sort_run(const struct array *array, size_t first)
     return array->count;
 }
 
-// How many of the first `count` items have a key of at most `key`, where that is nearly all of them.
+// The search begins at the end of the first `count` items, and stays within them.
 static size_t count_from_end(const struct array *array, size_t count, int64_t key)
 {
-    size_t stride = 1;
-
-    for (; stride <= count && key_at(array, count - stride) > key; stride *= 2) {
-        count -= stride;
-    }
-    size_t known = count - gw_min_size(count, stride - 1);
-
-    return known + gw_count_up_to(item_at(array, known), count - known, array->item_bytes, key);
+    return gw_count_up_to_near(array->items, count, array->item_bytes, key, count);
 }
 
 // Merges the sorted items from `middle` to `end` into those before them, from the back, moving whole blocks.
@@ -262,8 +255,12 @@ size_t gw_count_up_to_near(const void *items, size_t count, size_t item_bytes, i
 {
     size_t stride = 1;
 
-    if (hint > count || (hint > 0 && key_of(items, hint - 1, item_bytes) > key)) {
-        return bisect(items, 0, gw_min_size(hint, count), item_bytes, key);
+    hint = gw_min_size(hint, count);
+    if (hint > 0 && key_of(items, hint - 1, item_bytes) > key) {
+        for (; stride <= hint && key_of(items, hint - stride, item_bytes) > key; stride *= 2) {
+            hint -= stride;
+        }
+        return bisect(items, hint - gw_min_size(hint, stride - 1), hint, item_bytes, key);
     }
     while (hint + stride <= count && key_of(items, hint + stride - 1, item_bytes) <= key) {
         hint += stride;

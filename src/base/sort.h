@@ -18,7 +18,7 @@ void gw_sort_by_key(struct gw_pool *pool, void *items, size_t count, size_t item
 // In items that are sorted by a leading int64_t key: how many have a key of at most `key`.
 size_t gw_count_up_to(const void *items, size_t count, size_t item_bytes, int64_t key);
 
-// The same, starting from an earlier answer: constant time where the keys asked for rise slowly.
+// The same, starting from an earlier answer: constant time where the keys asked for change slowly.
 size_t gw_count_up_to_near(const void *items, size_t count, size_t item_bytes, int64_t key, size_t hint);
 
 #define GW_COUNT_UP_TO(vector, key) gw_count_up_to((vector).items, (vector).count, sizeof *(vector).items, key)

@@ -148,67 +148,73 @@ static void move(struct gw_facts *facts, struct cursor *cursor, const gw_interva
                               cursor->stack.count ? GW_LAST(cursor->stack).end_ns : INT64_MAX);
 }
 
-// Adds one kind's traits to the context, and returns its innermost level.
-static inline const struct level *look(struct gw_facts *facts, uint32_t thread, enum gw_interval_kind kind,
-                                       int64_t at_ns, struct gw_context *context)
+static inline const struct cursor *look(struct gw_facts *facts, uint32_t thread, enum gw_interval_kind kind,
+                                        int64_t at_ns)
 {
-    static const struct level nothing = {0};
     struct cursor *cursor = &facts->host->cursors[thread][kind];
 
     if (at_ns < cursor->at_ns || at_ns >= cursor->until_ns) {
         move(facts, cursor, &gw_thread_at(facts->trace, thread)->intervals[kind], kind, at_ns);
     }
-    const struct level *top = cursor->stack.count ? &GW_LAST(cursor->stack) : &nothing;
-
-    context->traits |= top->traits;
-    context->until_ns = gw_min(context->until_ns, cursor->until_ns);
-    return top;
+    return cursor;
 }
 
+static inline const struct level *innermost(const struct cursor *cursor)
+{
+    static const struct level nothing = {0};
+
+    return cursor->stack.count ? &GW_LAST(cursor->stack) : &nothing;
+}
+
+static inline int64_t surroundings_until_ns(const struct cursor own[GW_INTERVAL_KINDS])
+{
+    return gw_min(own[GW_OPERATOR].until_ns, gw_min(own[GW_FRAME].until_ns, own[GW_RANGE].until_ns));
+}
+
+// A context is returned as one literal, here and below: a struct that is stored in parts and then copied whole stalls
+// the processor.
 struct gw_context gw_own_context_at(struct gw_facts *facts, uint32_t thread, int64_t at_ns)
 {
-    const struct cursor *operations = &host_of(facts)->cursors[thread][GW_OPERATOR];
-    struct gw_context context = {.until_ns = INT64_MAX};
-    const struct level *frame = look(facts, thread, GW_FRAME, at_ns, &context);
+    const struct cursor *own = host_of(facts)->cursors[thread];
+    const struct level *frame = innermost(look(facts, thread, GW_FRAME, at_ns));
+    const struct level *call = innermost(look(facts, thread, GW_CALL, at_ns));
+    const struct level *range = innermost(look(facts, thread, GW_RANGE, at_ns));
+    const struct level *operation = innermost(look(facts, thread, GW_OPERATOR, at_ns));
+    bool is_blocked =
+        call->interval &&
+        facts->call_flags[thread][GW_INDEX_OF(facts->trace->threads.items[thread].intervals[GW_CALL], call->interval)] &
+            GW_CALL_BLOCKED;
 
-    context.frame = frame->interval;
-    context.user_frame = frame->user_code;
-    context.call = look(facts, thread, GW_CALL, at_ns, &context)->interval;
-    context.range = look(facts, thread, GW_RANGE, at_ns, &context)->interval;
-    context.operation = look(facts, thread, GW_OPERATOR, at_ns, &context)->interval;
-    context.outermost_operation = context.operation ? operations->stack.items[0].interval : NULL;
-    if (context.call &&
-        facts->call_flags[thread][GW_INDEX_OF(facts->trace->threads.items[thread].intervals[GW_CALL], context.call)] &
-            GW_CALL_BLOCKED) {
-        context.traits |= GW_IN_SYNC;
-    }
-    return context;
+    return (struct gw_context){
+        .call = call->interval,
+        .operation = operation->interval,
+        .outermost_operation = operation->interval ? own[GW_OPERATOR].stack.items[0].interval : NULL,
+        .frame = frame->interval,
+        .user_frame = frame->user_code,
+        .range = range->interval,
+        .traits = frame->traits | call->traits | range->traits | operation->traits | (is_blocked ? GW_IN_SYNC : 0U),
+        .until_ns = gw_min(own[GW_CALL].until_ns, surroundings_until_ns(own)),
+    };
 }
 
 struct gw_context gw_context_at(struct gw_facts *facts, uint32_t thread, int64_t at_ns)
 {
-    struct gw_context context = gw_own_context_at(facts, thread, at_ns);
-
     if (!gw_is_worker(facts, thread)) {
-        return context;
+        return gw_own_context_at(facts, thread, at_ns);
     }
+    struct gw_context own = gw_own_context_at(facts, thread, at_ns);
     struct gw_context main =
         gw_own_context_at(facts, gw_main_thread(facts, facts->trace->threads.items[thread].process), at_ns);
+    const struct gw_context *taken = own.call || own.operation || own.frame || own.range ? &own : &main;
 
-    main.until_ns = context.until_ns = gw_min(context.until_ns, main.until_ns);
-    if (!context.call && !context.operation && !context.frame && !context.range) {
-        return main;
-    }
-    context.traits |= main.traits & GW_NAMED_PHASES;
-    context.range = context.range ? context.range : main.range;
-    return context;
-}
-
-static int64_t own_surroundings_until_ns(const struct gw_facts *facts, uint32_t thread)
-{
-    const struct cursor *own = facts->host->cursors[thread];
-
-    return gw_min(own[GW_OPERATOR].until_ns, gw_min(own[GW_FRAME].until_ns, own[GW_RANGE].until_ns));
+    return (struct gw_context){taken->call,
+                               taken->operation,
+                               taken->outermost_operation,
+                               taken->frame,
+                               taken->user_frame,
+                               own.range ? own.range : main.range,
+                               taken->traits | (main.traits & GW_NAMED_PHASES),
+                               gw_min(own.until_ns, main.until_ns)};
 }
 
 int64_t gw_surroundings_until_ns(struct gw_facts *facts, uint32_t thread)
@@ -216,13 +222,14 @@ int64_t gw_surroundings_until_ns(struct gw_facts *facts, uint32_t thread)
     uint32_t main =
         gw_is_worker(facts, thread) ? gw_main_thread(facts, facts->trace->threads.items[thread].process) : thread;
 
-    return gw_min(own_surroundings_until_ns(facts, thread), own_surroundings_until_ns(facts, main));
+    return gw_min(surroundings_until_ns(facts->host->cursors[thread]),
+                  surroundings_until_ns(facts->host->cursors[main]));
 }
 
 const struct gw_interval *gw_operator_at(struct gw_facts *facts, uint32_t thread, int64_t at_ns)
 {
     host_of(facts);
-    return look(facts, thread, GW_OPERATOR, at_ns, &(struct gw_context){0})->interval;
+    return innermost(look(facts, thread, GW_OPERATOR, at_ns))->interval;
 }
 
 const struct gw_interval *gw_operator_of_op(struct gw_facts *facts, const struct gw_op *op)
@@ -237,25 +244,30 @@ const struct gw_interval *gw_operator_of_op(struct gw_facts *facts, const struct
 
 struct gw_context gw_context_of_launch(struct gw_facts *facts, const struct gw_op *op)
 {
-    return gw_is_linked(facts, op) ? gw_context_at(facts, gw_facts_of(facts, op)->thread, gw_owned_at_ns(facts, op))
-                                   : (struct gw_context){0};
+    if (!gw_is_linked(facts, op)) {
+        return (struct gw_context){0};
+    }
+    return gw_context_at(facts, gw_facts_of(facts, op)->thread, gw_owned_at_ns(facts, op));
 }
 
 struct gw_context gw_context_of_op(struct gw_facts *facts, const struct gw_op *op)
 {
-    struct gw_context context = gw_context_of_launch(facts, op);
     const struct gw_captured *captured = gw_captured_as(facts, op);
 
-    if (captured) {
-        struct gw_context inner = gw_own_context_at(facts, captured->thread, captured->at_ns);
-
-        context.operation = inner.operation;
-        context.outermost_operation = inner.outermost_operation;
-        context.frame = inner.frame ? inner.frame : context.frame;
-        context.user_frame = inner.user_frame ? inner.user_frame : context.user_frame;
-        context.traits |= inner.traits;
+    if (!captured) {
+        return gw_context_of_launch(facts, op);
     }
-    return context;
+    struct gw_context outer = gw_context_of_launch(facts, op);
+    struct gw_context inner = gw_own_context_at(facts, captured->thread, captured->at_ns);
+
+    return (struct gw_context){outer.call,
+                               inner.operation,
+                               inner.outermost_operation,
+                               inner.frame ? inner.frame : outer.frame,
+                               inner.user_frame ? inner.user_frame : outer.user_frame,
+                               outer.range,
+                               outer.traits | inner.traits,
+                               outer.until_ns};
 }
 
 // ---- Sites and stacks ----

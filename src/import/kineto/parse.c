@@ -206,10 +206,10 @@ static void describe_copy(const struct raw_event *raw, struct gw_work *work)
     struct gw_slice source = text(raw, SOURCE_KIND).raw;
     struct gw_slice target = text(raw, TARGET_KIND).raw;
 
-    work->direction = (uint16_t)rocm_direction(name);
     for (enum gw_direction direction = GW_TO_DEVICE; direction <= GW_TO_PEER; direction++) {
         work->direction = gw_slice_contains(said, gw_direction_name(direction)) ? (uint16_t)direction : work->direction;
     }
+    work->direction = work->direction ? work->direction : (uint16_t)rocm_direction(name);
     if (gw_slice_contains(name, "Pageable") || gw_slice_is(source, "pageable") || gw_slice_is(target, "pageable")) {
         work->pageable = GW_YES;
     } else if (gw_slice_contains(name, "Pinned") || gw_slice_contains(name, "(Device -> Device)") ||
