@@ -1,6 +1,7 @@
 #include "reports/whatif.h"
 
 #include "base/fail.h"
+#include "base/parallel.h"
 #include "findings/rule.h"
 #include "replay/replay.h"
 
@@ -54,6 +55,7 @@ struct gw_prospect gw_prospect_of(struct gw_pool *pool, struct gw_view *view, co
 {
     const struct gw_inquiry *inquiry = gw_inquire(view);
     struct gw_prospect prospect = {.why_unpredictable = inquiry->why_unpredictable,
+                                   .threads = gw_threads_for(view->facts, (size_t)inquiry->ops),
                                    .choices = gw_speed_up_choices(pool, view),
                                    .has_stacks = gw_has_recorded(view->trace, GW_RECORD_FRAMES),
                                    .has_lone_collectives =
@@ -259,38 +261,69 @@ static gw_indexes list_found(const struct study *study)
     return found;
 }
 
+// Each fix is tried after those that are taken. The trials run side by side.
+struct trials {
+    const struct study *study;
+    const gw_indexes *taken, *fixes;
+    struct row *rows; // for each fix
+};
+
+static void predict_alone(void *context, size_t index)
+{
+    const struct trials *trials = context;
+    uint32_t fix = trials->fixes->items[index];
+
+    trials->rows[index] = predict(trials->study, &(gw_indexes){&fix, 1, 1}, name_of_fix(trials->study, fix), NULL);
+    trials->rows[index].assumes = assumption_of(trials->study, fix);
+}
+
+// Only the row's time is filled in.
+static void time_after_taken(void *context, size_t index)
+{
+    const struct trials *trials = context;
+    GW_SCRATCH struct gw_pool *scratch = gw_pool_new(trials->study->pool);
+    uint32_t fix = trials->fixes->items[index];
+    gw_indexes fixes = {0};
+    bool is_estimated = false;
+
+    GW_EACH (taken, *trials->taken) {
+        *GW_APPEND(scratch, fixes) = *taken;
+    }
+    *GW_APPEND(scratch, fixes) = fix;
+    gw_cast cast = cast_for(trials->study, scratch, &fixes, &is_estimated);
+
+    trials->rows[index].focus_ns =
+        assumption_of(trials->study, fix) ? gw_replay(scratch, &cast, GW_LIKELY_CASE, false).focus_ns : INT64_MAX;
+}
+
+static row_list run_trials(const struct study *study, const gw_indexes *taken, const gw_indexes *fixes,
+                           void (*run)(void *context, size_t index))
+{
+    row_list rows = {GW_NEW_ARRAY(study->pool, struct row, fixes->count), fixes->count, fixes->count};
+
+    gw_parallel_for(study->prospects->threads, fixes->count, run, &(struct trials){study, taken, fixes, rows.items});
+    return rows;
+}
+
 static row_list predict_each(const struct study *study, const gw_indexes *found)
 {
-    row_list rows = {0};
+    row_list rows = run_trials(study, NULL, found, predict_alone);
 
-    GW_EACH (fix, *found) {
-        struct row row = predict(study, &(gw_indexes){fix, 1, 1}, name_of_fix(study, *fix), NULL);
-
-        row.assumes = assumption_of(study, *fix);
-        *GW_APPEND(study->pool, rows) = row;
-    }
     GW_SORT_ROWS(study->pool, rows, gain_ns, change);
     return rows;
 }
 
 // The place among `left` of the fix that gains most after those that are taken, if any gains enough.
-static uint32_t find_best_next(const struct study *study, gw_indexes *taken, const gw_indexes *left, int64_t focus_ns)
+static uint32_t find_best_next(const struct study *study, const gw_indexes *taken, const gw_indexes *left,
+                               int64_t focus_ns)
 {
     int64_t best_ns = focus_ns - gw_max(1, gw_scaled_ns(study->recorded.focus_ns, MIN_PLANNED_SHARE));
+    row_list rows = run_trials(study, taken, left, time_after_taken);
     uint32_t best = GW_NONE;
 
-    GW_EACH (fix, *left) {
-        GW_SCRATCH struct gw_pool *scratch = gw_pool_new(study->pool);
-        bool is_estimated = false;
-
-        *GW_APPEND(study->pool, *taken) = *fix;
-        gw_cast cast = cast_for(study, scratch, taken, &is_estimated);
-        int64_t own_ns =
-            assumption_of(study, *fix) ? gw_replay(scratch, &cast, GW_LIKELY_CASE, false).focus_ns : INT64_MAX;
-
-        taken->count--;
-        best = own_ns < best_ns ? GW_INDEX_OF(*left, fix) : best;
-        best_ns = gw_min(best_ns, own_ns);
+    GW_EACH (row, rows) {
+        best = row->focus_ns < best_ns ? GW_INDEX_OF(rows, row) : best;
+        best_ns = gw_min(best_ns, row->focus_ns);
     }
     return best;
 }

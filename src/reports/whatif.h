@@ -7,6 +7,7 @@
 // All that is needed of one trace. It may outlive the trace.
 struct gw_prospect {
     gw_scripts scripts;
+    unsigned threads;                  // that its replays are worth
     GW_VECTOR(struct gw_change) fixes; // one for each rule, in the same order for every trace
     GW_VECTOR(struct gw_change) speed_ups;
     gw_indexes found; // the fixes that are findings, in their order
