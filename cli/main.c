@@ -71,14 +71,25 @@ static bool parse_amount(const char *text, bool sized, uint64_t *amount)
            (!*end || (sized && (strcasecmp(end, "B") == 0 || strcasecmp(end, "iB") == 0)));
 }
 
-static bool wants_html(const struct arguments *arguments)
+static size_t count_outputs_in(const struct arguments *arguments, const char *format)
 {
-    bool html = arguments->values[FORMAT] && strcmp(arguments->values[FORMAT], "html") == 0;
+    size_t count = 0;
 
-    for (size_t i = 0; i < arguments->output_count && !arguments->values[FORMAT]; i++) {
-        html |= strcmp(gw_format_of_path(arguments->outputs[i]), "html") == 0;
+    for (size_t i = 0; i < arguments->output_count || i == 0; i++) {
+        const char *by_name = gw_format_of_path(arguments->output_count ? arguments->outputs[i] : NULL);
+
+        count += strcmp(arguments->values[FORMAT] ? arguments->values[FORMAT] : by_name, format) == 0;
     }
-    return html;
+    return count;
+}
+
+static unsigned query_flags(const struct arguments *arguments)
+{
+    bool is_all_text = count_outputs_in(arguments, "text") == (arguments->output_count ? arguments->output_count : 1);
+
+    return (count_outputs_in(arguments, "html") ? GW_QUERY_TIMELINE : 0U) |
+           (arguments->values[MEAN] ? GW_QUERY_MEAN : 0U) |
+           (is_all_text && !arguments->values[COLUMNS] ? GW_QUERY_GLANCE : 0U);
 }
 
 static bool is_format(const char *name)
@@ -127,7 +138,7 @@ static bool read_options(struct run *run)
         .gate = values[GATE],
         .pair = values[PAIR],
         .shard = values[SHARD],
-        .flags = (wants_html(&run->arguments) ? GW_QUERY_TIMELINE : 0U) | (values[MEAN] ? GW_QUERY_MEAN : 0U),
+        .flags = query_flags(&run->arguments),
     };
     if (values[THREADS] &&
         (!parse_amount(values[THREADS], false, &run->options.threads) || run->options.threads == 0)) {

@@ -98,7 +98,11 @@ static void write_digest(const struct gw_task *task, const struct gw_subject *su
     const char *path = digest_path(scratch, digesting->folder, &task->session->inputs.items[part->input]);
 
     for (size_t i = 0; gw_digested_report(i); i++) {
-        gw_run_report(gw_digested_report(i), (struct gw_request){.view = view, .result = digest.contents});
+        gw_run_report(gw_digested_report(i),
+                      (struct gw_request){.view = view, .result = digest.contents, .most_names = GW_DIGEST_NAMES});
+    }
+    GW_EACH (warning, digest.contents->warnings) {
+        gw_warn(part, (struct gw_warning){warning->code, warning->message, part->input, warning->count, false});
     }
     digest.contents->warnings = part->warnings;
     digest.headline = gw_headline(scratch, view);

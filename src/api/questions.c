@@ -225,6 +225,8 @@ static struct plan make_plan(const struct gw_call *call)
                                     .min_ns = call->query.min ? gw_parse_time_ns(call->query.min, "--min") : 0,
                                     .fix = call->query.fix,
                                     .speed_up = call->query.speed_up,
+                                    .is_glance = call->query.flags & GW_QUERY_GLANCE &&
+                                                 !(call->query.sort && gw_contains(call->query.sort, "path")),
                                     .timelines = call->session->inputs.count}};
 
     for (struct gw_slice rest = gw_slice_of(call->text ? call->text : "summary"), part; gw_split(&rest, ',', &part);) {

@@ -290,6 +290,54 @@ static struct gw_profile_item item_of(struct gw_pool *pool, struct gw_facts *fac
     return item;
 }
 
+// The least budget with which a group of this kind keeps its name.
+static int64_t least_named_ns(const struct reduction *reduction, const char *grouping)
+{
+    size_t most = reduction->request->most_names;
+    gw_numbers budgets = {0};
+
+    GW_EACH (group, reduction->groups) {
+        if (group->item.grouping == grouping) {
+            *GW_APPEND(reduction->pool, budgets) = group->item.budget_ns;
+        }
+    }
+    GW_SORT_BY_KEY(reduction->pool, budgets, NULL);
+    if (budgets.count > most) {
+        gw_warn_of_folded_names(reduction->request, budgets.count - most);
+    }
+    return budgets.count > most ? budgets.items[budgets.count - most - 1] + 1 : INT64_MIN;
+}
+
+// Past the request's limit, the cheapest groups become one for each category, so that all sums stay right.
+static void fold_groups(struct reduction *reduction, const char *grouping)
+{
+    int64_t least_ns = least_named_ns(reduction, grouping);
+    GW_VECTOR(struct group) rests = {0};
+    struct gw_map rest_of_category = {0};
+    size_t kept = 0;
+
+    GW_EACH (group, reduction->groups) {
+        if (group->item.grouping != grouping || group->item.budget_ns >= least_ns) {
+            reduction->groups.items[kept++] = *group;
+            continue;
+        }
+        struct group *rest =
+            GW_GROUP(reduction->pool, rest_of_category, rests, (uintptr_t)group->item.category,
+                     {reduction->scope, grouping, .category = group->item.category}, .first_op = group->first_op);
+
+        rest->item.budget_ns += group->item.budget_ns;
+        GW_EACH (duration_ns, group->durations) {
+            *GW_APPEND(reduction->pool, rest->durations) = *duration_ns;
+        }
+    }
+    GW_EACH (rest, rests) {
+        rest->item.name =
+            rest->item.category ? gw_format(reduction->pool, "(the rest of %s)", rest->item.category) : "(the rest)";
+        reduction->groups.items[kept++] = *rest;
+    }
+    reduction->groups.count = kept;
+}
+
 static void add_scope(const struct gw_request *request, struct gw_profile *profile, const char *name,
                       struct gw_view *view, gw_numbers walls, int64_t left_out)
 {
@@ -303,6 +351,9 @@ static void add_scope(const struct gw_request *request, struct gw_profile *profi
         (struct gw_profile_scope){name, steps, gw_view_wall_ns(view), gw_samples_text(request->pool, &walls), left_out};
     GW_EACH (gpu, view->gpus) {
         add_device(&reduction, gpu);
+    }
+    for (size_t i = 0; request->most_names && reduction.groups.count > request->most_names && i < GROUPINGS; i++) {
+        fold_groups(&reduction, grouping_names[i]);
     }
     GW_EACH (group, reduction.groups) {
         *GW_APPEND(request->pool, profile->items) =

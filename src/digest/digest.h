@@ -6,6 +6,7 @@
 #include "reports/report.h"
 
 #define GW_DIGEST_VERSION 1
+#define GW_DIGEST_NAMES 2000 // of each kind. Real programs have a few hundred, unless they put a counter in each name.
 
 struct gw_digest {
     const char *format, *headline;

@@ -6,6 +6,8 @@
 #include "reports/report.h"
 #include "reports/shapes.h"
 
+#define MAX_GLANCED_PATH_OPS 100000
+
 struct row {
     const char *name, *short_name, *category, *op;
     struct gw_stats stats;
@@ -52,7 +54,7 @@ struct grouping {
     struct gw_map row_of_key, family_of_name;
     struct gw_intern families, shapes;
     int64_t total_ns, whole_graph_ns;
-    int64_t *path_ns; // for each op: its time on the focus's critical path
+    int64_t *path_ns; // for each op: its time on the focus's critical path. NULL at a glance.
 };
 
 static uint32_t family_of(struct grouping *grouping, uint32_t name)
@@ -107,8 +109,9 @@ static void add_op(struct grouping *grouping, const struct gw_gpu_view *gpu, con
         }
         *GW_APPEND(request->pool, row->durations) = gw_shown_ns(gpu, op);
         gw_count_shape(request->pool, &row->shapes, request->trace, op);
-        row->path_ns += grouping->path_ns[gw_op_id(request->trace, op)];
+        row->path_ns = grouping->path_ns ? row->path_ns + grouping->path_ns[gw_op_id(request->trace, op)] : GW_NULL;
         row->graph_calls += gw_in_graph(request->facts, op);
+        row->stats.total_ns += gw_shown_ns(gpu, op);
         grouping->total_ns += gw_shown_ns(gpu, op);
     }
 }
@@ -134,6 +137,9 @@ static void add_notes(const struct grouping *grouping)
 
     if (!gw_lacks(request, GW_RECORD_OPS) && grouping->by_op && !gw_lacks(request, GW_RECORD_OPERATORS)) {
         gw_note_graphs(request);
+    }
+    if (!grouping->path_ns && !grouping->by_op && !grouping->by_shape) {
+        gw_note(request->result, "For each kernel's time on the critical path, add --sort path.");
     }
     if (grouping->whole_graph_ns > 0) {
         gw_note(request->result, "%s more ran in graphs that were recorded whole; to see their kernels, %s.",
@@ -163,15 +169,44 @@ static int64_t stddev_ns(const gw_numbers *durations, int64_t total_ns)
     return durations->count > 1 ? llround(sqrt(squares / (double)(durations->count - 1))) : GW_NULL;
 }
 
+// The rows are sorted. Those past the limit become one, which has no category and no launch shape.
+static void fold_rest(struct grouping *grouping)
+{
+    const struct gw_request *request = grouping->request;
+    size_t folded = grouping->rows.count - request->most_names;
+    struct row rest = {gw_format(request->pool, "%s more", gw_count((int64_t)folded).text)};
+
+    for (const struct row *row = grouping->rows.items + request->most_names; row <= &GW_LAST(grouping->rows); row++) {
+        GW_EACH (duration_ns, row->durations) {
+            *GW_APPEND(request->pool, rest.durations) = *duration_ns;
+        }
+        rest.graph_calls += row->graph_calls;
+        rest.path_ns = gw_add(rest.path_ns, row->path_ns);
+    }
+    grouping->rows.count = request->most_names + 1;
+    GW_LAST(grouping->rows) = rest;
+    gw_warn_of_folded_names(request, folded);
+}
+
 static void run_kernels(const struct gw_request *request)
 {
-    struct grouping grouping = {request, gw_equal(request->by, "family"), gw_equal(request->by, "op"),
-                                .by_shape = gw_equal(request->by, "shape"),
-                                .path_ns = GW_NEW_ARRAY(request->pool, int64_t, request->trace->ops.count)};
+    struct grouping grouping = {
+        request,
+        gw_equal(request->by, "family"),
+        gw_equal(request->by, "op"),
+        .by_shape = gw_equal(request->by, "shape"),
+    };
 
-    gw_walk_critical_path(request->view, note_on_path, &grouping);
+    if (!request->is_glance || request->trace->ops.count <= MAX_GLANCED_PATH_OPS) {
+        grouping.path_ns = GW_NEW_ARRAY(request->pool, int64_t, request->trace->ops.count);
+        gw_walk_critical_path(request->view, note_on_path, &grouping);
+    }
     GW_EACH (gpu, request->view->gpus) {
         add_ops(&grouping, gpu);
+    }
+    GW_SORT_ROWS(request->pool, grouping.rows, stats.total_ns, name);
+    if (request->most_names && grouping.rows.count > request->most_names + 1) {
+        fold_rest(&grouping);
     }
     GW_EACH (row, grouping.rows) {
         row->stats = gw_stats_of(&row->durations);
@@ -179,7 +214,6 @@ static void run_kernels(const struct gw_request *request)
         row->share = gw_ratio(row->stats.total_ns, grouping.total_ns);
         row->shape = gw_usual_shape(request->pool, request->facts, &row->shapes);
     }
-    GW_SORT_ROWS(request->pool, grouping.rows, stats.total_ns, name);
     GW_SHORTEN(request->pool, grouping.rows, name, short_name);
     GW_ADD_TABLE(request->result,
                  grouping.by_op      ? &op_table

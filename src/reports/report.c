@@ -65,6 +65,22 @@ bool gw_lacks(const struct gw_request *request, enum gw_record record)
     return true;
 }
 
+void gw_warn_of_folded_names(const struct gw_request *request, size_t count)
+{
+    GW_EACH (warning, request->result->warnings) {
+        if (gw_equal(warning->code, "folded-names")) {
+            return;
+        }
+    }
+    gw_warn(
+        request->result,
+        (struct gw_warning){
+            "folded-names",
+            gw_format(request->pool, "a digest keeps the %s costliest names of a kind, so %s more are counted together",
+                      gw_count((int64_t)request->most_names).text, gw_count((int64_t)count).text),
+            request->result->input, (int64_t)count, false});
+}
+
 void gw_note_sites(const struct gw_request *request)
 {
     if (gw_has_recorded(request->trace, GW_RECORD_FRAMES)) {

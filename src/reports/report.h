@@ -16,6 +16,8 @@ struct gw_request {
     int64_t min_ns;
     const char *fix, *speed_up; // as in struct gw_query
     const char *profiled_by;    // the grouping that a diff will ask its profile for; NULL for any
+    size_t most_names;          // in a table that goes by name, with the rest counted together; 0 for all
+    bool is_glance;             // GW_QUERY_GLANCE
     size_t timelines;           // that share one page
 };
 
@@ -49,6 +51,9 @@ void gw_run_report(const struct gw_report *report, struct gw_request request);
 
 // If the trace lacks this, notes how to record it, and returns true.
 bool gw_lacks(const struct gw_request *request, enum gw_record record);
+
+// Warns, once for a result, that so many names were counted together.
+void gw_warn_of_folded_names(const struct gw_request *request, size_t count);
 
 // Says what the line in a site means, if the trace has frames.
 void gw_note_sites(const struct gw_request *request);
