@@ -11,6 +11,7 @@
 #define FILE_HEADER_BYTES 100 // at the start of page 1
 #define MIN_CELL_BYTES 4
 #define MAX_DEPTH 20
+#define MAX_READ_AHEAD_BYTES (128 * GW_KIB)
 #define SLACK_BYTES 32 // after a page, so that a number at its very end can be read without a check
 
 struct walk {
@@ -24,6 +25,9 @@ struct walk {
     bool plain;                // so far
     uint8_t *pages;            // one for each depth
     gw_numbers *values;
+    uint8_t *ahead; // the file's bytes from `ahead_offset` on
+    uint64_t ahead_offset;
+    size_t ahead_bytes;
 };
 
 struct page {
@@ -235,6 +239,21 @@ static bool is_accounted_for(const struct walk *walk, const struct page *page)
     return page->content_start + taken_bytes == usable_bytes;
 }
 
+// A table's pages often follow each other. For as long as they do, each read takes twice as much as the last.
+static void read_ahead(struct walk *walk, uint64_t offset)
+{
+    bool follows = offset == walk->ahead_offset + walk->ahead_bytes;
+    size_t wanted =
+        gw_max_size(follows ? gw_min_size(2 * walk->ahead_bytes, MAX_READ_AHEAD_BYTES) : 0, walk->tree->page_bytes);
+    ssize_t got = pread(walk->tree->descriptor, walk->ahead, wanted, (off_t)offset);
+
+    if (got < 0) {
+        gw_fail(GW_ERROR_INPUT, "cannot be read: %s", gw_errno_text());
+    }
+    walk->ahead_offset = offset;
+    walk->ahead_bytes = (size_t)got;
+}
+
 static const uint8_t *load_page(struct walk *walk, uint64_t number, size_t depth)
 {
     const struct gw_btree *tree = walk->tree;
@@ -249,12 +268,12 @@ static const uint8_t *load_page(struct walk *walk, uint64_t number, size_t depth
                    ? memcpy(page, tree->image.bytes + offset, tree->page_bytes)
                    : NULL;
     }
-    ssize_t got = pread(tree->descriptor, page, tree->page_bytes, (off_t)offset);
-
-    if (got < 0) {
-        gw_fail(GW_ERROR_INPUT, "cannot be read: %s", gw_errno_text());
+    if (offset < walk->ahead_offset || offset + tree->page_bytes > walk->ahead_offset + walk->ahead_bytes) {
+        read_ahead(walk, offset);
     }
-    return got == (ssize_t)tree->page_bytes ? page : NULL;
+    return offset + tree->page_bytes <= walk->ahead_offset + walk->ahead_bytes
+               ? memcpy(page, walk->ahead + (offset - walk->ahead_offset), tree->page_bytes)
+               : NULL;
 }
 
 static bool read_page(struct walk *walk, uint64_t number, size_t depth, int64_t most_id)
@@ -281,14 +300,17 @@ static bool read_page(struct walk *walk, uint64_t number, size_t depth, int64_t 
 enum gw_pages gw_btree_read(struct gw_pool *pool, const struct gw_btree *tree, int64_t first_id, int64_t last_id,
                             gw_numbers *values)
 {
+    size_t pages_bytes = (MAX_DEPTH + 1) * (tree->page_bytes + SLACK_BYTES);
     struct walk walk = {pool,
                         tree,
                         first_id,
                         last_id,
                         INT64_MIN,
                         tree->page_count,
-                        .pages = gw_allocate(pool, MAX_DEPTH + 1, tree->page_bytes + SLACK_BYTES),
+                        .pages = gw_allocate(pool, 1, pages_bytes + MAX_READ_AHEAD_BYTES),
                         .values = values};
+
+    walk.ahead = walk.pages + pages_bytes;
 
     for (size_t column = 0; column < tree->width; column++) {
         walk.fields = tree->places[column] >= walk.fields ? tree->places[column] + 1 : walk.fields;
