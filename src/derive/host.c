@@ -217,13 +217,17 @@ struct gw_context gw_context_at(struct gw_facts *facts, uint32_t thread, int64_t
                                gw_min(own.until_ns, main.until_ns)};
 }
 
+int64_t gw_own_surroundings_until_ns(const struct gw_facts *facts, uint32_t thread)
+{
+    return surroundings_until_ns(facts->host->cursors[thread]);
+}
+
 int64_t gw_surroundings_until_ns(struct gw_facts *facts, uint32_t thread)
 {
     uint32_t main =
         gw_is_worker(facts, thread) ? gw_main_thread(facts, facts->trace->threads.items[thread].process) : thread;
 
-    return gw_min(surroundings_until_ns(facts->host->cursors[thread]),
-                  surroundings_until_ns(facts->host->cursors[main]));
+    return gw_min(gw_own_surroundings_until_ns(facts, thread), gw_own_surroundings_until_ns(facts, main));
 }
 
 const struct gw_interval *gw_operator_at(struct gw_facts *facts, uint32_t thread, int64_t at_ns)

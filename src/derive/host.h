@@ -18,8 +18,9 @@ struct gw_context gw_context_at(struct gw_facts *facts, uint32_t thread, int64_t
 // The thread's own context, whatever its role.
 struct gw_context gw_own_context_at(struct gw_facts *facts, uint32_t thread, int64_t at_ns);
 
-// Until when the operators, frames and ranges stay as gw_context_at has just found them, whatever calls come and go.
+// Until when the operators, frames and ranges stay as the last context found them, whatever calls come and go.
 int64_t gw_surroundings_until_ns(struct gw_facts *facts, uint32_t thread);
+int64_t gw_own_surroundings_until_ns(const struct gw_facts *facts, uint32_t thread);
 
 // At the start of the op's launch; empty for an unlinked op.
 struct gw_context gw_context_of_launch(struct gw_facts *facts, const struct gw_op *op);

@@ -115,7 +115,7 @@ static void count(struct grouping *grouping, uint32_t thread, const struct gw_in
     row->until_ns = row->thread == thread ? row->until_ns : GW_NULL;
     row->thread = thread;
     struct gw_span outside = gw_uncovered(GW_SPAN_OF(interval), &row->until_ns); // of the same operator
-    struct gw_owned fresh = gw_launched_in(view, thread, outside);
+    struct gw_owned fresh = outside.start_ns == interval->start_ns ? owned : gw_launched_in(view, thread, outside);
     int64_t calls = is_captured ? (owned.ops + owned.origins - 1) / owned.origins : 1;
 
     row->calls += calls;
@@ -130,7 +130,8 @@ static void count(struct grouping *grouping, uint32_t thread, const struct gw_in
         struct gw_span inside = gw_clip(GW_SPAN_OF(interval), GW_SPAN_OF(outer));
 
         parent->self_ns -= gw_or(host_ns_of(view, thread, inside), 0);
-        parent->self_gpu_ns -= gw_launched_in(view, thread, inside).gpu_ns;
+        parent->self_gpu_ns -=
+            gw_length_ns(inside) == GW_DURATION(interval) ? owned.gpu_ns : gw_launched_in(view, thread, inside).gpu_ns;
     }
     bool lacks_shapes = is_captured && view->facts->matching && view->facts->matching->ops_without_shapes > 0;
 

@@ -48,7 +48,7 @@ static gw_spans autograd_time_of(struct gw_facts *facts, struct gw_pool *pool, u
         }
         for (struct gw_span rest = time_of(thread); rest.start_ns < rest.end_ns;) {
             struct gw_context context = gw_own_context_at(facts, *worker, rest.start_ns);
-            struct gw_span front = {rest.start_ns, gw_min(context.until_ns, rest.end_ns)};
+            struct gw_span front = {rest.start_ns, gw_min(gw_own_surroundings_until_ns(facts, *worker), rest.end_ns)};
 
             if (context.traits & GW_IN_AUTOGRAD && spans.count && GW_LAST(spans).end_ns == front.start_ns) {
                 GW_LAST(spans).end_ns = front.end_ns;
@@ -69,12 +69,19 @@ static void add_host_time(struct phasing *phasing, struct gw_pool *pool, uint32_
     uint32_t process = facts->trace->threads.items[main].process;
     struct gw_span time = time_of(&facts->trace->threads.items[main]);
     gw_spans autograd = autograd_time_of(facts, pool, process);
+    int64_t autograd_until_ns = GW_NULL;
+    bool is_in_autograd = false;
 
     for (int64_t at_ns = time.start_ns, until_ns; at_ns < time.end_ns; at_ns = until_ns) {
         struct gw_context context = gw_own_context_at(facts, main, at_ns);
 
-        until_ns = gw_min(context.until_ns, time.end_ns);
-        context.traits |= gw_is_during(&autograd, at_ns, &until_ns) ? GW_IN_AUTOGRAD : 0;
+        until_ns = gw_min(gw_own_surroundings_until_ns(facts, main), time.end_ns);
+        if (at_ns >= autograd_until_ns) {
+            autograd_until_ns = INT64_MAX;
+            is_in_autograd = gw_is_during(&autograd, at_ns, &autograd_until_ns);
+        }
+        until_ns = gw_min(until_ns, autograd_until_ns);
+        context.traits |= is_in_autograd ? GW_IN_AUTOGRAD : 0;
         phasing->rows[gw_phase_of(facts, main, &context)].host_ns +=
             gw_or(gw_host_ns(phasing->view, process, (struct gw_span){at_ns, until_ns}), 0);
     }
