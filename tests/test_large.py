@@ -1,0 +1,53 @@
+"""What is done differently for a large trace must not change its answers."""
+
+import random
+
+import pytest
+from support import answer, by, gpuwhy, launched, pick, plain_build_only, simulated, table, tables, write
+
+from generator.run import Interval, Op, Run
+
+
+@pytest.mark.threads
+def test_rules_and_replays_side_by_side_change_no_byte(tmp_path):
+    trace = simulated(
+        tmp_path, "sync", "data-loader", "small-grid", "exposed-comm", format="nsight", steps=50, layers=70
+    )
+    outputs = {gpuwhy("findings,whatif", trace, "--format", "json", "--threads", count).stdout for count in (1, 2, 7)}
+    assert len(outputs) == 1 and len(table("findings", trace)) >= 3 and table("devices", trace)[0]["ops"] > 20000
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_each_launch_has_the_phase_around_it(tmp_path, seed):
+    chance = random.Random(seed)
+    edges = sorted(chance.sample(range(0, 300_000, 50), 40))
+    ranges = [Interval(chance.choice(["forward", "backward"]), *edges[i : i + 2]) for i in range(0, 40, 2)]
+    launches = chance.sample(range(0, 300_000, 100), 500)  # the GPU runs them in this order, and not in the host's
+    ops = [(f"k{i}", at, at + 20, 400_000 + 100 * i, 400_050 + 100 * i) for i, at in enumerate(launches)]
+    phases = [next((each.name for each in ranges if each.start <= at < each.end), "other") for at in launches]
+    got = by(table("phases", write(tmp_path, launched(*ops, ranges=ranges))), "phase", "gpu_ns")
+    assert {phase: time for phase, time in got.items() if time} == {phase: 50 * phases.count(phase) for phase in phases}
+
+
+@plain_build_only
+def test_a_glance_at_many_kernels_leaves_only_the_critical_path_out(tmp_path):
+    trace = write(tmp_path, Run(ops=[Op(f"k{i % 3}", 10 * i + 1, 10 * i + 5) for i in range(100_001)]), "nsight")
+    glance, sorted_by_path = (
+        gpuwhy("kernels", trace, *more, env={"COLUMNS": 200}).stdout for more in ([], ["--sort", "path"])
+    )
+    assert "on path" not in glance and "--sort path" in glance
+    assert "on path" in sorted_by_path and "--sort path" not in sorted_by_path
+    assert None not in pick(table("kernels", trace), "path_ns")
+
+
+def test_a_digest_counts_the_cheapest_of_many_names_together(tmp_path):
+    ops = [Op(f"{('gemm', 'softmax')[i % 2]}_{i}", 10**4 * i + 1, 10**4 * i + 1000 + i) for i in range(5000)]
+    trace = write(tmp_path, Run(ops=ops))
+    made = answer("digest", trace, "-o", tmp_path / "digests")
+    assert pick(made["warnings"], "code", "count") == [("folded-names", 3000)]
+    whole, short = table("kernels", trace), table("kernels", tmp_path / "digests")
+    assert pick(short[:-1], "name", "total_ns") == pick(whole[:2000], "name", "total_ns")
+    assert pick(short[-1:], "name", "calls", "total_ns") == [("3,000 more", 3000, sum(pick(whole[2000:], "total_ns")))]
+    for gate in ("wall", "kernels", "each"):
+        got = tables("diff", tmp_path / "digests", trace, "--gate", gate, "--fail-over", "1%")
+        assert set(pick(got["diff_total"] + got["diff_categories"], "delta_ns")) == {0}
