@@ -1,10 +1,13 @@
 import argparse
 import json
+import os
+import platform
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 from pathlib import Path
 
 from .inputs import (
@@ -22,7 +25,7 @@ from .inputs import (
     tiled_ranges,
     unpacked,
 )
-from .measure import ROUNDS, both, measure, report, time_calls
+from .measure import ROUNDS, Cost, both, measure, report, time_calls
 from .predictions import renew_page
 
 GPUWHY = ROOT / "build/gpuwhy"
@@ -32,6 +35,7 @@ KINETO, NSIGHT, ROCPD = (
     "nsight/torch_lm_2025.sqlite.zst",
     "rocm/rocpd/bmm_v1_tile64x4.db.zst",
 )
+FRAMES = "kineto/tl_b200_eager.json.gz"
 CAPTURES = [
     ("kineto/tl_vllm_decode_graph.json.gz", "kineto/tl_vllm_graph_capture.json.gz"),
     ("kineto/tl_sglang_decode.json.gz", "more/tl_sglang_graph_capture.json.gz"),
@@ -47,26 +51,93 @@ def large_json() -> Path:
     return tiled(KINETO, 33) if REAL else generated("kineto", 1500)
 
 
+def packed_json() -> Path:
+    return filtered(large_json().name + ".gz", "gzip", "-c", large_json())
+
+
+def report_memory(trace: Path, cost: Cost, target: float | None) -> None:
+    share = 100 * cost.peak_bytes / trace.stat().st_size
+    report(f"{trace.name}: peak memory", share, "%", None, target, f"({cost.peak_bytes >> 20} MiB)")
+
+
 def against_scripts() -> None:
     cases = [
-        (KINETO, 8, "summary", "kineto_categories.py", 25),
         (KINETO, 33, "summary", "kineto_categories.py", 60),
-        (NSIGHT, 80, "summary", "nsys_aggregates.py", 20),
-        (ROCPD, 2000, "kernels", "rocpd_kernels.py", 5),
+        (NSIGHT, 80, "summary", "nsys_aggregates.py", 45),
+        (ROCPD, 2000, "kernels", "rocpd_kernels.py", 25),
     ]
     for source, copies, command, script, target in cases if REAL else []:
         trace = tiled(source, copies)
         own, other = measure([GPUWHY, command, trace], [sys.executable, SHARED / "baselines" / script, trace])
         report(f"{trace.name}: faster than {script}", other.seconds / own.seconds, "x", target, None, both(own, other))
-        if source == KINETO:
+
+
+def against_reading() -> None:
+    """`wc -l` only reads the file."""
+    cases: list[tuple[Path, float | None, float | None]] = [(large_json(), 2.5, 12)]
+    cases += [(tiled(FRAMES, 20), None, None), (tiled(NSIGHT, 80), None, 70)] if REAL else []
+    for trace, time_target, memory_target in [*cases, (generated("nsys-rep", 1500), None, None)]:
+        own, other, every = measure([GPUWHY, trace], ["wc", "-l", trace], [GPUWHY, "all", trace])
+        report(
+            f"{trace.name}: time against wc -l", own.seconds / other.seconds, "x", None, time_target, both(own, other)
+        )
+        report_memory(trace, own, memory_target)
+        report(
+            f"{trace.name}: all against the summary",
+            every.seconds / own.seconds,
+            "x",
+            None,
+            time_target and 1.75,
+            both(every, own),
+        )
+
+
+def threads() -> None:
+    counts = [count for count in (1, 2, 4, 8, 16) if count <= len(os.sched_getaffinity(0))]
+    for trace in [large_json(), *([tiled(NSIGHT, 80)] if REAL else [])]:
+        costs = measure(*((GPUWHY, trace, "--threads", str(count)) for count in counts))
+        for count, cost in zip(counts[1:], costs[1:]):
             report(
-                f"{trace.name}: peak memory",
-                100 * own.peak_bytes / trace.stat().st_size,
-                "%",
-                None,
-                25 if copies == 33 else 50,
-                f"(the script: {100 * other.peak_bytes / trace.stat().st_size:.0f}%)",
+                f"{trace.name}: speed-up on {count} threads",
+                costs[0].seconds / cost.seconds,
+                "x",
+                detail=both(costs[0], cost),
             )
+        for pair in costs[1:2]:  # with two threads, one core is idle for as long as the other works alone
+            alone = (2 * pair.seconds - pair.cpu_seconds) / pair.cpu_seconds
+            report(f"{trace.name}: CPU time on one thread alone", 100 * alone, "%", None, 20)
+
+
+def packages() -> None:
+    """After `make dist`."""
+    packed = packed_json()
+    for binary in (ROOT / "dist").glob(f"gpuwhy-*-linux-{platform.machine()}"):
+        own, other = measure([binary, packed], [GPUWHY, packed])
+        report(
+            f"{packed.name}: the static binary against the build",
+            own.seconds / other.seconds,
+            "x",
+            None,
+            1.2,
+            both(own, other),
+        )
+    script = (
+        f"import sys; sys.path.append('{ROOT}/python'); import gpuwhy; gpuwhy.open(sys.argv[1], keep=False).report()"
+    )
+    for wheel in (ROOT / "dist").glob("*.whl"):
+        with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(wheel) as archive:
+            libraries = archive.extract("gpuwhy/libgpuwhy.so", folder), ROOT / "build/libgpuwhy.so"
+            own, other = measure(
+                *(("env", f"GPUWHY_LIBRARY={each}", sys.executable, "-c", script, packed) for each in libraries)
+            )
+        report(
+            f"{packed.name}: the wheel's library against the build's",
+            own.seconds / other.seconds,
+            "x",
+            None,
+            1.2,
+            both(own, other),
+        )
 
 
 def against_parsers() -> None:
@@ -77,12 +148,12 @@ def against_parsers() -> None:
             check=True,
         ),
     )
-    for trace in [large_json(), *([tiled("kineto/tl_b200_eager.json.gz", 20)] if REAL else [])]:
+    for trace in [large_json(), *([tiled(FRAMES, 20)] if REAL else [])]:
         own, other = measure([GPUWHY, trace], [simdjson, trace])
         report(f"{trace.name}: faster than simdjson", other.seconds / own.seconds, "x", 1, None, both(own, other))
-    packed = filtered(large_json().name + ".gz", "gzip", "-c", large_json())
+    packed = packed_json()
     own, other = measure([GPUWHY, packed], ["igzip", "-dc", packed])
-    report(f"{packed.name}: time against igzip -dc", own.seconds / other.seconds, "x", None, 2, both(own, other))
+    report(f"{packed.name}: time against igzip -dc", own.seconds / other.seconds, "x", None, 1.5, both(own, other))
     if shutil.which("duckdb"):
         own, other = measure([GPUWHY, large_json()], ["duckdb", "-c", DUCKDB_QUERY.format(large_json())])
         report(f"{large_json().name}: faster than DuckDB", other.seconds / own.seconds, "x", detail=both(own, other))
@@ -179,6 +250,11 @@ def digests() -> None:
     subprocess.run([GPUWHY, "digest", trace, "-o", FOLDER / "digests"], check=True, capture_output=True)
     digest_bytes = (FOLDER / "digests" / f"{trace.name}.digest").stat().st_size
     report(f"{trace.name}: its digest", 100 * digest_bytes / trace.stat().st_size, "%", None, 2)
+    if REAL:
+        names = shaped("knames", 1_000_000)
+        subprocess.run([GPUWHY, "digest", names, "-o", FOLDER / "digests"], check=True, capture_output=True)
+        digest_bytes = (FOLDER / "digests" / f"{names.name}.digest").stat().st_size
+        report("a million kernel names: their digest", digest_bytes / 1e6, "MB", None, 5)
 
 
 def pages() -> None:
@@ -223,8 +299,8 @@ def agents() -> None:
 
 
 def main() -> None:
-    usual = [against_scripts, against_parsers, scaling, shapes, replays, captures, formats, small_traces]
-    usual += [digests, pages, agents]
+    usual = [against_reading, against_scripts, against_parsers, threads, packages, scaling, shapes, replays]
+    usual += [captures, formats, small_traces, digests, pages, agents]
     parts = {part.__name__: part for part in [*usual, tenfold, predictions]}
     parser = argparse.ArgumentParser(
         prog="python3 -m bench", description="Run only if named: tenfold, which needs 6 GB of disk, and predictions."
