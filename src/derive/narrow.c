@@ -36,8 +36,8 @@ static void add_gap(struct gw_gpu_view *gpu, struct gw_timeline *timeline, struc
         return;
     }
     if (shared) {
-        timeline->gaps.items = NULL;
-        GW_RESERVE(gpu->view->pool, timeline->gaps, timeline->gaps.count + 1);
+        timeline->gaps.items =
+            gw_vector_grow(gpu->view->pool, NULL, &timeline->gaps.capacity, timeline->gaps.count + 1, sizeof *shared);
         memcpy(timeline->gaps.items, shared, timeline->gaps.count * sizeof *shared);
     }
     *GW_APPEND(gpu->view->pool, timeline->gaps) = (struct gw_gap){part.start_ns, part.end_ns, gap->previous, gap->next};
