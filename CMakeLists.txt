@@ -25,7 +25,7 @@ add_compile_options(-ffp-contract=off) # the same figures on every processor
 if(GW_SANITIZE)
   string(REGEX MATCH "address" sanitizes_addresses "${GW_SANITIZE}")
   add_compile_definitions(GW_SANITIZED $<$<BOOL:${sanitizes_addresses}>:GW_ADDRESS_SANITIZED>)
-  add_compile_options(-g -O1 -fsanitize=${GW_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options(-g1 -O1 -fsanitize=${GW_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${GW_SANITIZE})
 endif()
 if(GW_FUZZ)

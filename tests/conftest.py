@@ -1,7 +1,7 @@
 import pytest
-from pages import browser, show  # noqa: F401 (fixtures)
 
 pytest.register_assert_rewrite("support")
+pytest_plugins = ["pages"]
 
 
 @pytest.fixture(scope="session")

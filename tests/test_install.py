@@ -116,7 +116,8 @@ def test_pip_with_no_index(tmp_path, trace, source):
     if source == "git" and not (ROOT / ".git").exists():
         pytest.skip("this is no git checkout")
     run(sys.executable, "-m", "venv", tmp_path)
-    run(tmp_path / "bin/pip", "install", "--no-index", wheel if source == "wheel" else f"git+file://{ROOT}")
+    package = wheel if source == "wheel" else f"git+file://{ROOT}"
+    run(tmp_path / "bin/pip", "install", "--no-index", package, CMAKE_BUILD_TYPE="None")  # unoptimised, to be quick
     check_main_job(trace, tmp_path / "bin/gpuwhy")
     script = "import gpuwhy, sys; print(gpuwhy.open(sys.argv[1]).summary(), end='')"
     assert run(tmp_path / "bin/python", "-c", script, trace, GPUWHY_LIBRARY="") == gpuwhy(trace).stdout

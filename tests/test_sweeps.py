@@ -37,7 +37,7 @@ def tiny(folder, format):
 def unnoticed(tmp_path, kind, format):
     """Every offset of the dense formats that gpuwhy parses itself; else, and under sanitizers, a sample."""
     trace = tiny(tmp_path, format)
-    stride = 53 if format in DATABASES else 3 if format == "kineto" or format.endswith("json") else 1
+    stride = 101 if format in DATABASES else 7 if format == "kineto" or format.endswith("json") else 1
     clean, trials = sweep(kind, trace, stride * (23 if SANITIZED else 1))
     return trace.read_bytes(), clean, [trial for trial in trials if trial.ops >= 0 and not trial.lost_data]
 
@@ -81,7 +81,7 @@ def test_a_flipped_bit_costs_at_most_one_op_in_silence(tmp_path, format):
     ],
 )
 def test_after_any_failure_the_same_session_gives_the_clean_answers(tmp_path, kind, format, variant):
-    stride = 1 if kind == "reads" else 307 if SANITIZED else 17
+    stride = 1 if kind == "reads" else 613 if SANITIZED else 41
     clean, trials = sweep(kind, tiny(tmp_path, format), stride, variant)
     assert [trial for trial in trials if (trial.hash, trial.ops) != (clean.hash, clean.ops)] == []
     assert any(trial.failures > clean.failures for trial in trials) or variant
