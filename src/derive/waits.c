@@ -17,8 +17,8 @@ struct entry {
 typedef GW_VECTOR(struct entry) entries;
 
 struct stream {
-    entries launched;
-    entries awaited; // by its waits: an event that is recorded after one passes that on
+    entries launched; // those that a wait may ask for
+    entries awaited;  // by its waits: an event that is recorded after one passes that on
 };
 
 struct pass {
@@ -100,21 +100,49 @@ static void find_stream_waits(struct pass *pass)
     }
 }
 
+// The ids at which the waits cut the streams.
+static gw_numbers list_cuts(struct gw_pool *pool, const struct gw_process *process)
+{
+    gw_numbers cuts = {0};
+
+    GW_EACH (wait, process->waits) {
+        *GW_APPEND(pool, cuts) = wait->correlation;
+        *GW_APPEND(pool, cuts) = wait->event_correlation;
+    }
+    GW_SORT_BY_KEY(pool, cuts, NULL);
+    return cuts;
+}
+
+// Of the ops between two cuts, only the first and the last are ever asked for.
+static void list_launched(struct pass *pass, const gw_ops *ops, const gw_numbers *cuts)
+{
+    const struct gw_trace *trace = pass->facts->trace;
+    size_t passed = 0;
+
+    GW_EACH (op, *ops) {
+        if (op->correlation == GW_NULL) {
+            continue;
+        }
+        entries *launched = &stream_of(pass, gw_stream_of(gw_work_of(trace, op)))->launched;
+        const struct entry *pair = launched->count >= 2 ? &GW_LAST(*launched) - 1 : NULL;
+
+        passed = gw_count_up_to_near(cuts->items, cuts->count, sizeof *cuts->items, op->correlation - 1, passed);
+        launched->count -= pair && (passed == 0 || cuts->items[passed - 1] < pair[0].correlation) &&
+                           pair[0].correlation <= pair[1].correlation && pair[1].correlation <= op->correlation;
+        *GW_APPEND(pass->pool, *launched) = (struct entry){op->correlation, gw_op_id(trace, op)};
+    }
+}
+
 static void follow_process(struct gw_facts *facts, uint32_t process, struct gw_waits *waits)
 {
     GW_SCRATCH struct gw_pool *scratch = gw_pool_new(facts->pool);
     const struct gw_trace *trace = facts->trace;
     struct pass pass = {facts, scratch, .process = process};
+    gw_numbers cuts = list_cuts(scratch, &trace->processes.items[process]);
 
     find_stream_waits(&pass);
     GW_EACH (device, facts->members[process].devices) {
-        GW_EACH (op, trace->devices.items[*device].ops) {
-            struct stream *stream = stream_of(&pass, gw_stream_of(gw_work_of(trace, op)));
-
-            if (op->correlation != GW_NULL) {
-                *GW_APPEND(scratch, stream->launched) = (struct entry){op->correlation, gw_op_id(trace, op)};
-            }
-        }
+        list_launched(&pass, &trace->devices.items[*device].ops, &cuts);
     }
     GW_EACH (stream, pass.streams) {
         GW_SORT_BY_KEY(scratch, stream->launched, NULL);
