@@ -65,8 +65,7 @@ void gw_charge_op(struct gw_account *account, const struct gw_op *op, int64_t ti
 
 void gw_shorten_op(struct gw_account *account, const struct gw_op *op, struct gw_estimate estimate)
 {
-    *GW_APPEND(account->inquiry->pool, account->change.ops) =
-        (struct gw_shortened_op){gw_op_id(account->inquiry->trace, op), estimate};
+    gw_add_shortened_op(account->inquiry->pool, &account->change, gw_op_id(account->inquiry->trace, op), estimate);
 }
 
 void gw_move_account(struct gw_account *from, struct gw_account *to)

@@ -36,8 +36,9 @@ static inline struct gw_estimate gw_estimate_of(double likely, double best, doub
     return (struct gw_estimate){{(float)likely, (float)best, (float)worst}};
 }
 
-struct gw_shortened_op {
-    uint32_t op; // its id
+// Neighbours often fare alike.
+struct gw_shortened_ops {
+    uint32_t first, count; // by their ids
     struct gw_estimate estimate;
 };
 
@@ -48,8 +49,24 @@ struct gw_change {
     struct gw_estimate residue; // of the chores and pauses that the effects take away; all zeros if nothing stays
     double host_factor;         // 0 for 1
     bool compounds;             // with other changes to the same op. Of two fixes, only the better counts.
-    GW_VECTOR(struct gw_shortened_op) ops;
+    GW_VECTOR(struct gw_shortened_ops) ops;
 };
+
+static inline void gw_add_shortened_op(struct gw_pool *pool, struct gw_change *change, uint32_t op,
+                                       struct gw_estimate estimate)
+{
+    struct gw_shortened_ops *last = change->ops.count ? &GW_LAST(change->ops) : NULL;
+    bool joins = last && last->first + last->count == op;
+
+    for (int outlook = 0; joins && outlook < GW_OUTLOOKS; outlook++) {
+        joins = last->estimate.left[outlook] == estimate.left[outlook];
+    }
+    if (joins) {
+        last->count++;
+    } else {
+        *GW_APPEND(pool, change->ops) = (struct gw_shortened_ops){op, 1, estimate};
+    }
+}
 
 // The ops and the host's time that WHAT=FACTOR selects: `host`, a category, or a regular expression on the names of
 // kernels, operators, modules and ranges. A bad one is a usage error. It may select nothing.

@@ -31,6 +31,21 @@ bool gw_is_estimated(const struct gw_change *change)
     return change->effects & GW_AS_GRAPHS || change->residue.left[GW_BEST_CASE] != change->residue.left[GW_WORST_CASE];
 }
 
+static void apply_change(const struct gw_script *script, const struct gw_change *change, enum gw_outlook outlook,
+                         float *left)
+{
+    GW_EACH (ops, change->ops) {
+        float share = ops->estimate.left[outlook];
+        size_t end = gw_min_size((size_t)ops->first + ops->count, script->first_op + script->op_count);
+
+        for (size_t op = gw_max_size(ops->first, script->first_op); op < end; op++) {
+            float *own = &left[op - script->first_op];
+
+            *own = change->compounds ? *own * share : share < *own ? share : *own;
+        }
+    }
+}
+
 // By the changes that have all of these effects.
 static const float *shorten_ops(struct gw_pool *pool, const struct gw_part *part, enum gw_outlook outlook,
                                 unsigned effects)
@@ -47,17 +62,7 @@ static const float *shorten_ops(struct gw_pool *pool, const struct gw_part *part
                 left[op] = 1;
             }
         }
-        for (size_t j = 0; j < part->changes[i]->ops.count; j++) {
-            size_t place = part->changes[i]->ops.items[j].op - part->script->first_op;
-
-            if (place >= part->script->op_count) {
-                continue;
-            }
-            float *own = &left[place];
-            float share = part->changes[i]->ops.items[j].estimate.left[outlook];
-
-            *own = part->changes[i]->compounds ? *own * share : share < *own ? share : *own;
-        }
+        apply_change(part->script, part->changes[i], outlook, left);
     }
     return left;
 }

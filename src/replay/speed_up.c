@@ -99,11 +99,21 @@ static void select_ops(struct gw_pool *pool, struct gw_view *view, const char *w
         GW_EACH_OP (op, gpu) {
             if (category != GW_NONE ? gw_category_of(view->facts, op) == category
                                     : matches(&selecting, op->name) || is_owned(&selecting, op)) {
-                *GW_APPEND(pool, change->ops) = (struct gw_shortened_op){
-                    gw_op_id(view->trace, op), gw_estimate_of(1 / factor, 1 / factor, 1 / factor)};
+                gw_add_shortened_op(pool, change, gw_op_id(view->trace, op),
+                                    gw_estimate_of(1 / factor, 1 / factor, 1 / factor));
             }
         }
     }
+}
+
+static int64_t count_ops(const struct gw_change *change)
+{
+    int64_t count = 0;
+
+    GW_EACH (ops, change->ops) {
+        count += ops->count;
+    }
+    return count;
 }
 
 struct gw_change gw_speed_up(struct gw_pool *pool, struct gw_view *view, const char *text)
@@ -125,7 +135,7 @@ struct gw_change gw_speed_up(struct gw_pool *pool, struct gw_view *view, const c
             gw_format(pool, "All work on the host, launches included, runs %s times as fast.", gw_amount(factor).text);
     } else {
         select_ops(pool, gw_focus_of(view)->view, what, factor, &change);
-        change.assumes = gw_format(pool, "%s run %s times as fast.", gw_counted((int64_t)change.ops.count, "op").text,
+        change.assumes = gw_format(pool, "%s run %s times as fast.", gw_counted(count_ops(&change), "op").text,
                                    gw_amount(factor).text);
     }
     return change;
