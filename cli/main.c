@@ -89,7 +89,7 @@ static unsigned query_flags(const struct arguments *arguments)
 
     return (count_outputs_in(arguments, "html") ? GW_QUERY_TIMELINE : 0U) |
            (arguments->values[MEAN] ? GW_QUERY_MEAN : 0U) |
-           (is_all_text && !arguments->values[COLUMNS] ? GW_QUERY_GLANCE : 0U);
+           (is_all_text && !arguments->values[COLUMNS] && !arguments->values[STRICT] ? GW_QUERY_GLANCE : 0U);
 }
 
 static bool is_format(const char *name)

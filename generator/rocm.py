@@ -49,11 +49,12 @@ def add_rocpd_process(database: sqlite3.Connection, run: Run, suffix: str) -> No
     kernels = Strings()
     table(
         "kernel_dispatch",
-        "start end event_id agent_id kernel_id stream_id queue_id graph_exec_id graph_node_id "
+        "id start end event_id agent_id kernel_id stream_id queue_id graph_exec_id graph_node_id "
         "group_segment_size grid_size_x "
         "grid_size_y grid_size_z workgroup_size_x workgroup_size_y workgroup_size_z",
         [
             (
+                None,  # so that SQLite counts it
                 *times(op.start, op.end),
                 event("KERNEL_DISPATCH", op.correlation),
                 GPU_AGENT + op.device,

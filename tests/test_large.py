@@ -30,13 +30,17 @@ def test_each_launch_has_the_phase_around_it(tmp_path, seed):
 
 
 @plain_build_only
-def test_a_glance_at_many_kernels_leaves_only_the_critical_path_out(tmp_path):
-    trace = write(tmp_path, Run(ops=[Op(f"k{i % 3}", 10 * i + 1, 10 * i + 5) for i in range(100_001)]), "nsight")
+@pytest.mark.parametrize("format", ["nsight", "rocpd"])
+def test_a_glance_at_many_kernels_says_what_it_leaves_out(tmp_path, format):
+    trace = write(tmp_path, Run(ops=[Op(f"k{i % 3}", 10 * i + 1, 10 * i + 5) for i in range(100_001)]), format)
     glance, sorted_by_path = (
         gpuwhy("kernels", trace, *more, env={"COLUMNS": 200}).stdout for more in ([], ["--sort", "path"])
     )
     assert "on path" not in glance and "--sort path" in glance
     assert "on path" in sorted_by_path and "--sort path" not in sorted_by_path
+    assert ("Only the GPU's work" in glance) == (format == "rocpd")
+    assert "--sort path" not in gpuwhy("kernels", trace, "--strict").stdout
+    assert all(line in sorted_by_path for line in glance.splitlines()[4:7])
     assert None not in pick(table("kernels", trace), "path_ns")
 
 

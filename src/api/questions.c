@@ -387,6 +387,8 @@ static void answer_reports(struct gw_call *call)
     struct gw_task task = {run_plan, .session = call->session, .context = &plan, .selection = call->selection};
 
     warn_of_unused_options(call, &plan);
+    task.may_skip_host = plan.request.is_glance && plan.reports.count == 1 && is_planned(&plan, &gw_kernels_report) &&
+                         !gw_equal(call->query.by, "op");
     task.skips_system = true;
     GW_EACH (report, plan.reports) {
         task.skips_system &= !(*report)->uses_system;

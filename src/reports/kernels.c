@@ -6,8 +6,6 @@
 #include "reports/report.h"
 #include "reports/shapes.h"
 
-#define MAX_GLANCED_PATH_OPS 100000
-
 struct row {
     const char *name, *short_name, *category, *op;
     struct gw_stats stats;
@@ -138,7 +136,10 @@ static void add_notes(const struct grouping *grouping)
     if (!gw_lacks(request, GW_RECORD_OPS) && grouping->by_op && !gw_lacks(request, GW_RECORD_OPERATORS)) {
         gw_note_graphs(request);
     }
-    if (!grouping->path_ns && !grouping->by_op && !grouping->by_shape) {
+    if (request->trace->lacks_host) {
+        gw_note(request->result, "Only the GPU's work was read. To check it against the launches, and for each "
+                                 "kernel's time on the critical path, add --sort path.");
+    } else if (!grouping->path_ns && !grouping->by_op && !grouping->by_shape) {
         gw_note(request->result, "For each kernel's time on the critical path, add --sort path.");
     }
     if (grouping->whole_graph_ns > 0) {
@@ -197,7 +198,7 @@ static void run_kernels(const struct gw_request *request)
         .by_shape = gw_equal(request->by, "shape"),
     };
 
-    if (!request->is_glance || request->trace->ops.count <= MAX_GLANCED_PATH_OPS) {
+    if (!request->trace->lacks_host && (!request->is_glance || request->trace->ops.count <= GW_MANY_OPS)) {
         grouping.path_ns = GW_NEW_ARRAY(request->pool, int64_t, request->trace->ops.count);
         gw_walk_critical_path(request->view, note_on_path, &grouping);
     }

@@ -357,14 +357,30 @@ static int64_t correlation_of_event(void *set, int64_t event_id)
     return correlation_of(set, event_id);
 }
 
+static void read_ops(struct table_set *set)
+{
+    scan(set, "kernel_dispatch", DISPATCH_COLUMNS, take_dispatch);
+    scan(set, "memory_copy", "start end event_id name_id src_agent_id dst_agent_id size stream_id", take_copy);
+}
+
+// Their ids count from 1.
+static bool has_many_kernels(const struct table_set *set)
+{
+    return gw_find_row(gw_select_by_key(set->input->database, table(set, "kernel_dispatch"), "id"), GW_MANY_OPS + 1);
+}
+
 static void read_set(struct table_set *set)
 {
     open_set(set);
+    if (set->input->options.may_skip_host && has_many_kernels(set)) {
+        set->trace->lacks_host = true;
+        read_ops(set);
+        return;
+    }
     scan(set, "event", "id stack_id category_id", take_event);
     GW_SORT_BY_KEY(set->input->pool, set->events, NULL);
     set->event_data = gw_select_by_key(set->input->database, table(set, "event"), "id extdata");
-    scan(set, "kernel_dispatch", DISPATCH_COLUMNS, take_dispatch);
-    scan(set, "memory_copy", "start end event_id name_id src_agent_id dst_agent_id size stream_id", take_copy);
+    read_ops(set);
     scan(set, "region", "start end event_id name_id tid", take_region);
     read_marks(set);
     read_allocations(set);
